@@ -1,0 +1,1 @@
+"""Errors, batch types, files, threads and Numba support, used by every other layer."""

@@ -1,0 +1,96 @@
+"""Files that appear whole or not at all."""
+
+import contextlib
+import errno
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from taxobayes.core.errors import OutputError
+
+PARTIAL = ".partial"
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Gives a name to the failures of writes, which the system reports without one."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+def sync(path: Path) -> None:
+    """Waits until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Outputs:
+    """A group of files, written aside, that take their names only if the `with` block ends well.
+
+    A path that names a pipe or a device, such as /dev/stdout, is written in place.
+    """
+
+    def __init__(self, *, durable: bool = False) -> None:
+        self._durable = durable
+        self._files: dict[Path, BinaryIO] = {}
+        self._renames: dict[Path, Path] = {}
+
+    def open(self, path: Path) -> BinaryIO:
+        with writing(path):
+            if path.is_dir():
+                raise OSError(errno.EISDIR, "it is a folder")
+            if path.exists() and not path.is_file():
+                self._files[path] = path.open("wb")
+            else:
+                final = path.resolve()
+                aside = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}{PARTIAL}")
+                self._files[path] = aside.open("x+b")
+                self._renames[aside] = final
+        return self._files[path]
+
+    def write(self, path: Path, data: bytes | memoryview) -> None:
+        """Appends to a file that `open` began."""
+        with writing(path):
+            self._files[path].write(data)
+
+    def __enter__(self) -> "Outputs":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                self._publish()
+        finally:
+            for file in self._files.values():
+                with contextlib.suppress(OSError):
+                    file.close()
+            for aside in self._renames:
+                aside.unlink(missing_ok=True)
+
+    def _publish(self) -> None:
+        for path, file in self._files.items():
+            with writing(path):
+                file.close()
+        for aside, final in self._renames.items():
+            with writing(final):
+                if self._durable:
+                    sync(aside)
+                    aside.replace(final)
+                    sync(final.parent)
+                else:
+                    # Renaming over a file makes ext4 flush the new one first, which is slow.
+                    final.unlink(missing_ok=True)
+                    aside.rename(final)
+
+
+@contextlib.contextmanager
+def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """One file that appears when whole. A durable one survives a crash as the old or the new."""
+    with Outputs(durable=durable) as outputs, writing(path):
+        yield outputs.open(path)

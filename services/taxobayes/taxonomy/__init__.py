@@ -1,0 +1,1 @@
+"""The taxonomy resolver: trees, loaders and trace-back."""
