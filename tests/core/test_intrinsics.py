@@ -1,0 +1,122 @@
+"""Each intrinsic against its plain-Python twin."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from taxobayes.core import intrinsics
+
+words = st.integers(0, 2**64 - 1)
+offsets = st.integers(0, 16)
+texts = st.binary(min_size=48, max_size=48)
+
+
+def array_of(text):
+    return np.frombuffer(bytearray(text), np.uint8)
+
+
+def mask_of(items, value):
+    return sum(1 << bit for bit, item in enumerate(items) if item == value)
+
+
+@numba.njit
+def bit_operations(word):
+    return (
+        intrinsics.count_ones(word),
+        intrinsics.trailing_zeros(word),
+        intrinsics.leading_zeros(word),
+        intrinsics.swap_bytes(word),
+    )
+
+
+@numba.njit
+def exchange(text, index, word):
+    intrinsics.prefetch(text, index + (1 << 40))
+    old = intrinsics.load64(text, index)
+    intrinsics.store64(text, index, word)
+    return old
+
+
+@numba.njit
+def copy_bytes(target, to, source, start, size):
+    intrinsics.copy_bytes(target, to, source, start, size)
+
+
+@numba.njit
+def find_byte(text, value, start, end):
+    return intrinsics.find_byte(text, value, start, end)
+
+
+@numba.njit
+def equal_mask(array, index, value):
+    return intrinsics.equal_mask(array, index, value)
+
+
+@numba.njit
+def equal_tags(text, index, value):
+    return intrinsics.equal_tags(text, index, value)
+
+
+@given(words)
+@example(0)
+@example(2**63)
+def test_bit_operations(word):
+    bits = f"{word:064b}"
+    assert bit_operations(np.uint64(word)) == (
+        bits.count("1"),
+        64 - len(bits.rstrip("0")),
+        64 - len(bits.lstrip("0")),
+        int.from_bytes(word.to_bytes(8, "little"), "big"),
+    )
+
+
+@given(texts, offsets, words)
+def test_unaligned_load_and_store(text, index, word):
+    array = array_of(text)
+    old = exchange(array, index, np.uint64(word))
+    assert old == int.from_bytes(text[index : index + 8], "little")
+    assert array.tobytes() == text[:index] + word.to_bytes(8, "little") + text[index + 8 :]
+
+
+@given(texts, offsets, texts, offsets, st.integers(0, 32))
+def test_copy_bytes(target, to, source, start, size):
+    array = array_of(target)
+    copy_bytes(array, to, array_of(source), start, size)
+    assert array.tobytes() == target[:to] + source[start : start + size] + target[to + size :]
+
+
+@given(st.lists(st.sampled_from([0, 10, 255])), st.sampled_from([0, 10, 255]), offsets, offsets)
+def test_find_byte(text, value, a, b):
+    start, end = sorted(min(edge, len(text)) for edge in (a, b))
+    expected = next((at for at in range(start, end) if text[at] == value), end)
+    assert find_byte(array_of(text), value, start, end) == expected
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint32])
+@given(seed=words, index=offsets)
+def test_equal_mask(dtype, seed, index):
+    values = np.array([0, 255, np.iinfo(dtype).max], dtype)
+    array = np.random.default_rng(seed).choice(values, 80)
+    for value in values.tolist():
+        assert equal_mask(array, index, value) == mask_of(array[index : index + 64], value)
+
+
+@given(words, offsets, st.sampled_from([0, 0x00FF, 0xFF00, 0xFFFF]))
+def test_equal_tags(seed, index, value):
+    text = np.random.default_rng(seed).choice(np.array([0, 255], np.uint8), 48)
+    assert equal_tags(text, index, value) == mask_of(text[index : index + 32].view("<u2"), value)
+
+
+def test_strided_array_is_refused():
+    with pytest.raises(numba.TypingError):
+        find_byte(np.zeros(8, np.uint8)[::2], 0, 0, 4)
+
+
+def test_bounds_are_checked_on_request(monkeypatch):
+    monkeypatch.setattr(numba.core.config, "BOUNDSCHECK", 1)
+    load = numba.njit(lambda text, index: intrinsics.load64(text, index))
+    assert load(np.zeros(9, np.uint8), 1) == 0
+    with pytest.raises(IndexError):
+        load(np.zeros(9, np.uint8), 2)
