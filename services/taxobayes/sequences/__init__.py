@@ -1,0 +1,1 @@
+"""FASTA, FASTQ, SAM, BAM and CRAM files into batches."""

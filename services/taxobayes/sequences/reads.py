@@ -1,0 +1,151 @@
+"""A sample's files as blocks of reads, which any thread can parse."""
+
+import contextlib
+import errno
+import os
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from taxobayes.core.arrays import I64, U8
+from taxobayes.core.batch import ReadBatch
+from taxobayes.core.errors import InputError, UsageError
+from taxobayes.sequences.ahead import ahead
+from taxobayes.sequences.chunks import Chunk, cut_stream
+from taxobayes.sequences.fastx import TextCutter, first_letter
+from taxobayes.sequences.parsing import parse, record_text
+from taxobayes.sequences.streams import STDIN, Stream, decompressed, name_of, reading
+
+_FORMATS = "FASTA, FASTQ, SAM, BAM or CRAM"
+# One program may write both mates' pipes, and would stall if either were left unread for long.
+_PIPE_DEPTH = 16
+
+
+class ReadFiles(NamedTuple):
+    """Where one run's reads are. Path("-") is standard input."""
+
+    reads: Path
+    mates: Path | None = None
+    interleaved: bool = False
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.reads] if self.mates is None else [self.reads, self.mates]
+
+
+class Block(Protocol):
+    """One or more reads, not yet parsed."""
+
+    @property
+    def size(self) -> int:
+        """The bytes on disk that it stands for."""
+
+    def parse(self) -> ReadBatch: ...
+
+    def records(self) -> list[tuple[U8, I64]]:
+        """For each mate, (text, starts): read i's record is text[starts[i]:starts[i + 1]].
+
+        SAM, BAM and CRAM records come as FASTQ, in which a missing mate has no bases.
+        """
+
+
+class _TextBlock(NamedTuple):
+    chunks: tuple[Chunk, ...]  # one for each mate
+
+    @property
+    def size(self) -> int:
+        return sum(chunk.size for chunk in self.chunks)
+
+    def parse(self) -> ReadBatch:
+        return parse(self.chunks)
+
+    def records(self) -> list[tuple[U8, I64]]:
+        return [record_text(chunk) for chunk in self.chunks]
+
+
+def _is_file(path: Path) -> bool:
+    return path != STDIN and path.is_file()
+
+
+def _check_layout(files: ReadFiles) -> None:
+    if files.mates is not None and files.interleaved:
+        raise UsageError("reads are either interleaved or in two mate files, not both")
+    if files.reads == files.mates == STDIN:
+        raise UsageError("only one mate file can be standard input. Are the reads interleaved?")
+
+
+def check_readable(files: ReadFiles) -> None:
+    """Refuses what is missing or plainly holds no reads. Pipes are not opened."""
+    _check_layout(files)
+    named = [path for path in files.paths if path != STDIN]
+    for path in named:
+        with reading(str(path)):
+            path.stat()
+            if path.is_dir():
+                raise OSError(errno.EISDIR, "it is a folder")
+            if not os.access(path, os.R_OK):
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        # On some systems, opening /dev/stdin shares the position of a redirected file.
+        if path.is_file() and path.parent not in (Path("/dev"), Path("/dev/fd")):
+            with decompressed(path) as stream:
+                first_letter(stream, _FORMATS)
+    if len(named) == 2 and named[0].is_file() and named[0].samefile(named[1]):
+        raise InputError(f"{named[1]}: the same file is given for both mates")
+
+
+def _text_chunks(stream: Stream, group: int, block_bytes: int) -> Iterator[Chunk]:
+    fastq = first_letter(stream, _FORMATS) == b"@"
+    return cut_stream(stream, TextCutter(stream.label, fastq=fastq, group=group), block_bytes)
+
+
+def _one_file(path: Path, interleaved: bool, block_bytes: int) -> Generator[Block, None, None]:
+    with decompressed(path) as stream:
+        for chunk in _text_chunks(stream, 2 if interleaved else 1, block_bytes):
+            if interleaved:
+                odd, even = (np.ascontiguousarray(chunk.frames[mate::2]) for mate in (0, 1))
+                yield _TextBlock((chunk._replace(frames=odd), chunk._replace(frames=even, size=0)))
+            else:
+                yield _TextBlock((chunk,))
+
+
+def _mate_file(path: Path, block_bytes: int) -> Generator[Chunk, None, None]:
+    with decompressed(path) as stream:
+        yield from _text_chunks(stream, 1, block_bytes)
+
+
+def _in_step(paths: list[Path], sources: list[Iterator[Chunk]]) -> Iterator[Block]:
+    """Equal numbers of records from two files. No text is copied to even them out."""
+    pairs = 0
+    first, second = (next(source, None) for source in sources)
+    while first is not None and second is not None:
+        count = min(len(first.frames), len(second.frames))
+        (one, first), (two, second) = first.split(count), second.split(count)
+        yield _TextBlock((one, two))
+        pairs += count
+        first = first if len(first.frames) else next(sources[0], None)
+        second = second if len(second.frames) else next(sources[1], None)
+    if first is not None or second is not None:
+        short, long = map(name_of, paths if first is None else reversed(paths))
+        raise InputError(
+            f"{short}: ended after {pairs} reads, but {long} has more. Were both copied in full?"
+        )
+
+
+def read_blocks(files: ReadFiles, block_bytes: int = 4 << 20) -> Generator[Block, None, None]:
+    """Blocks of about `block_bytes` of text, in input order. An empty file gives none."""
+    _check_layout(files)
+    piped = not all(map(_is_file, files.paths))
+    if files.mates is None:
+        blocks = _one_file(files.reads, files.interleaved, block_bytes)
+        with ahead(blocks, 2, may_stall=piped) as ready:
+            yield from ready
+        return
+    depth, share = _PIPE_DEPTH if piped else 2, (block_bytes + 1) // 2
+    with contextlib.ExitStack() as stack:
+        sources = [
+            stack.enter_context(ahead(_mate_file(path, share), depth, may_stall=piped))
+            for path in files.paths
+        ]
+        yield from _in_step(files.paths, sources)
