@@ -1,0 +1,1 @@
+"""Reference genomes as people have them: tables, NCBI and GTDB layouts, downloads."""

@@ -1,0 +1,155 @@
+"""The tables that say what each genome is: our own, NCBI's, GTDB's and MNBC's."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from taxobayes.core.tables import Layout, Row
+from taxobayes.references.cells import parse_date, parse_status, parse_taxid
+from taxobayes.references.reference import LabelStatus, Provenance
+from taxobayes.taxonomy.labels import Label, Step, parse_lineage
+from taxobayes.taxonomy.ranks import RANKS
+from taxobayes.taxonomy.taxonomy import MAX_TAXID, Taxonomy
+from taxobayes.taxonomy.tree import ROOT_TAXID
+
+
+class Description(NamedTuple):
+    label: Label
+    provenance: Provenance
+
+
+class Catalogue(NamedTuple):
+    """A kind of table. It has an `id` column, and `describe` raises ValueError for a bad row."""
+
+    layout: Layout
+    describe: Callable[[Row, Taxonomy | None], Description]
+
+
+def _describe_own(row: Row, _: Taxonomy | None) -> Description:
+    label: Label
+    if taxid := row.optional("taxid"):
+        label = parse_taxid(taxid)
+    elif lineage := row.optional("lineage"):
+        label = parse_lineage(lineage)
+    else:
+        raise ValueError("has neither a taxid nor a lineage")
+    released = parse_date(row.optional("released"))
+    status = parse_status(row.optional("label_status"))
+    return Description(label, Provenance(row.optional("source"), released, status))
+
+
+def _describe_pair(row: Row, _: Taxonomy | None) -> Description:
+    text = row.cells["label"]
+    return Description(
+        parse_lineage(text) if _is_lineage(text) else parse_taxid(text), Provenance()
+    )
+
+
+def _is_lineage(text: str) -> bool:
+    return "__" in text or ";" in text
+
+
+def _is_pair(cells: list[str]) -> bool:
+    if len(cells) < 2 or any(cells[2:]) or not cells[0] or re.search(r"__|\s", cells[0]):
+        return False
+    return bool(re.fullmatch(r"\d+(\.0)?", cells[1])) or _is_lineage(cells[1])
+
+
+def describe_assembly(row: Row, taxonomy: Taxonomy | None) -> Description:
+    """A row of NCBI's assembly summary."""
+    taxid = parse_taxid(row.optional("taxid") or row.cells["species_taxid"])
+    if row.optional("species_taxid") and not (taxonomy and taxonomy.current(taxid)):
+        taxid = parse_taxid(row.cells["species_taxid"])  # a taxonomy may lack the newest strains
+    status = assembly_status(
+        type_material=bool(row.optional("relation_to_type_material")),
+        isolate=bool(row.optional("infraspecific_name") or row.optional("isolate")),
+        notes=f"{row.cells['excluded_from_refseq']} {row.cells['organism_name']}",
+    )
+    released = parse_date(row.optional("seq_rel_date"))
+    return Description(taxid, Provenance(archive_of(row.cells["id"]), released, status))
+
+
+def assembly_status(*, type_material: bool, isolate: bool, notes: str) -> LabelStatus:
+    """Genomes binned from a metagenome often have an isolate name too, so the notes come first."""
+    if re.search("metagenome|single cell|environmental|uncultured", notes, re.IGNORECASE):
+        return "predicted"
+    return "verified" if type_material or isolate else "unknown"
+
+
+def archive_of(accession: str) -> str:
+    return {"GCF_": "RefSeq", "GCA_": "GenBank"}.get(accession[:4], "")
+
+
+def _describe_gtdb(row: Row, _: Taxonomy | None) -> Description:
+    category = row.cells["ncbi_genome_category"]
+    status = assembly_status(
+        type_material=row.cells["type"].startswith("type strain"),
+        isolate=category == "none",
+        notes=category,
+    )
+    provenance = Provenance("GTDB", parse_date(row.optional("released")), status)
+    return Description(parse_lineage(row.cells["gtdb_taxonomy"]), provenance)
+
+
+def _describe_ranks(row: Row, taxonomy: Taxonomy | None) -> Description:
+    """A column for each rank. Numbers become taxids, and a taxonomy only lends them names."""
+    steps: list[Step] = []
+    for rank in RANKS:
+        if name := re.sub("^[a-z]__", "", row.optional(rank)):
+            number = re.fullmatch(r"([0-9]{1,10})(\.0)?", name)
+            if number and ROOT_TAXID < (taxid := int(number[1])) <= MAX_TAXID:
+                known = taxonomy.taxon(taxid) if taxonomy else None
+                steps.append((rank, known.name if known else str(taxid), taxid))
+            else:
+                steps.append((rank, name, 0))
+    return Description(tuple(steps), Provenance())
+
+
+_ID = ("genome_id", "assembly_accession", "accession.version", "accession", "user_genome",
+       "feature_id", "sequence_id", "seqid", "genome", "name")  # fmt: skip
+_OWN = {
+    "id": _ID,
+    "path": ("fasta_dna", "fasta", "file", "file_path", "file_name", "genome_path", "fasta_path"),
+    "taxid": ("taxon_id", "taxonomy_id", "ncbi_taxid", "species_taxid"),
+    "lineage": ("gtdb_taxonomy", "taxonomy", "classification", "taxon"),
+    "source": (),
+    "released": ("release_date", "date"),
+    "label_status": (),
+}
+_SUMMARY_COLUMNS = (
+    "taxid", "species_taxid", "organism_name", "infraspecific_name", "isolate", "seq_rel_date",
+    "excluded_from_refseq", "relation_to_type_material", "refseq_category", "version_status",
+    "assembly_level", "group", "ftp_path",
+)  # fmt: skip
+
+GENOME_TABLE = Catalogue(Layout(_OWN, ("id", "path")), _describe_own)
+ASSEMBLY_SUMMARY = Catalogue(
+    Layout(
+        {"id": ("assembly_accession",), **dict.fromkeys(_SUMMARY_COLUMNS, ())},
+        ("id", "species_taxid", "ftp_path"),
+        quotes=False,
+    ),
+    describe_assembly,
+)
+_GTDB_METADATA = Layout(
+    {
+        "id": ("accession",),
+        "gtdb_taxonomy": (),
+        "ncbi_genome_category": (),
+        "type": ("gtdb_type_designation_ncbi_taxa", "gtdb_type_designation"),
+        "released": ("ncbi_seq_rel_date", "ncbi_date"),
+    },
+    ("id", "gtdb_taxonomy", "ncbi_genome_category"),
+    quotes=False,
+)
+_RANK_COLUMNS = {"id": _ID, **dict.fromkeys(RANKS, ()), "domain": ("superkingdom",)}
+
+# Tables that label genomes or sequences, in the order in which they are tried.
+CATALOGUES = (
+    ASSEMBLY_SUMMARY,
+    Catalogue(_GTDB_METADATA, _describe_gtdb),
+    Catalogue(Layout(_OWN, ("id", "taxid")), _describe_own),
+    Catalogue(Layout(_OWN, ("id", "lineage")), _describe_own),
+    Catalogue(Layout(_RANK_COLUMNS, ("id", "species", "genus")), _describe_ranks),
+    Catalogue(Layout({"id": (), "label": ()}, (), is_row=_is_pair), _describe_pair),
+)

@@ -1,0 +1,115 @@
+"""The one way in for references, whatever their form."""
+
+import contextlib
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from xopen import xopen
+
+from taxobayes.core.errors import InputError
+from taxobayes.core.files import writing
+from taxobayes.core.reading import reading
+from taxobayes.core.tables import open_table
+from taxobayes.references.catalogues import CATALOGUES, GENOME_TABLE
+from taxobayes.references.folders import folder_references
+from taxobayes.references.genome_table import table_references
+from taxobayes.references.labelling import read_entries
+from taxobayes.references.library import library_references
+from taxobayes.references.reference import Reference, References
+from taxobayes.taxonomy.labels import Label
+from taxobayes.taxonomy.taxdump import read_taxdump
+from taxobayes.taxonomy.taxonomy import Taxonomy
+
+_PEEK_BYTES = 4096
+
+
+@contextlib.contextmanager
+def open_references(
+    genomes: Path, taxonomy: Path | None = None, labels: Path | None = None
+) -> Iterator[References]:
+    """Lists the references in a table, folder, zip archive or FASTA file.
+
+    Their files may be temporary, and last until the block ends. Whether the taxonomy knows each
+    label is left to the caller, who may have more of it.
+    """
+    known = read_taxonomy(taxonomy) if taxonomy else None
+    problems: list[str] = []
+    with contextlib.ExitStack() as stack:
+        references = _references(genomes, labels, known, problems, stack)
+        if not references and not problems:
+            problems.append(f"{genomes}: lists no genomes")
+        yield References(references, known, problems)
+
+
+def read_taxonomy(path: Path) -> Taxonomy:
+    """A taxonomy in any form that we read. A new form gets its branch here."""
+    return read_taxdump(path)
+
+
+def read_labels(path: Path) -> dict[str, Label]:
+    """Each id's label, from any table that `open_references` takes as `labels`."""
+    problems: list[str] = []
+    entries = read_entries(path, None, None, problems)
+    if problems or not entries:
+        raise InputError.listing(problems or [f"{path}: lists no genomes"])
+    return {name: entry.description.label for name, entry in entries.items() if entry.description}
+
+
+def _references(
+    genomes: Path,
+    labels: Path | None,
+    taxonomy: Taxonomy | None,
+    problems: list[str],
+    stack: contextlib.ExitStack,
+) -> list[Reference]:
+    """Tells the forms apart. A new form gets its own module and a branch here."""
+    if genomes.is_dir():
+        return folder_references(genomes, labels, taxonomy, problems)
+    if genomes.suffix.lower() == ".zip":
+        return folder_references(_unzipped(genomes, stack), labels, taxonomy, problems)
+    if genomes.is_file() and _is_fasta(genomes):
+        return library_references(genomes, _plain(genomes, stack), labels, taxonomy, problems)
+    layouts = [catalogue.layout for catalogue in (GENOME_TABLE, *CATALOGUES)]
+    with open_table(genomes, layouts, problems) as table:
+        if table.layout is GENOME_TABLE.layout:
+            return table_references(table.rows, labels, taxonomy, problems)
+    raise InputError(
+        f"{genomes}: has no path column. Add one, or give the folder or FASTA file of the genomes "
+        "with --genomes and this table with --labels."
+    )
+
+
+def _is_fasta(path: Path) -> bool:
+    with reading(path), xopen(path, "rb", threads=0) as file:
+        return file.read(_PEEK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b">")
+
+
+def _scratch(stack: contextlib.ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="taxobayes-")))
+
+
+def _unzipped(path: Path, stack: contextlib.ExitStack) -> Path:
+    folder = _scratch(stack) / path.name
+    try:
+        with reading(path), zipfile.ZipFile(path) as archive, writing(folder):
+            archive.extractall(folder)
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path}: is not a whole zip archive: {error}") from error
+    return folder
+
+
+def _plain(path: Path, stack: contextlib.ExitStack) -> Path:
+    """The file itself, or a copy without compression, in which genomes can be sought."""
+    with reading(path), path.open("rb") as raw, xopen(path, "rb", threads=0) as content:
+        block = content.read(_PEEK_BYTES)
+        if block == raw.read(_PEEK_BYTES):
+            return path
+        copy = _scratch(stack) / path.stem
+        with writing(copy), copy.open("wb") as file:
+            while block:
+                file.write(block)
+                with reading(path):
+                    block = content.read(1 << 20)
+    return copy
