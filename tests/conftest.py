@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from taxobayes import api
+from tests.world import World
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,3 +25,15 @@ def shared_data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{folder} is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def world(tmp_path_factory):
+    return World(tmp_path_factory.mktemp("world"))
+
+
+@pytest.fixture(scope="session")
+def world_db(world):
+    """A database of the whole world, with the default method. Tests must not change it."""
+    api.build(world.folder / "db", world.table(), world.taxonomy)
+    return world.folder / "db"

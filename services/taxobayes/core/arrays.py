@@ -29,3 +29,15 @@ def starts_of(lengths: ArrayLike) -> I64:
 def end_to_end(items: Sequence[bytes]) -> tuple[U8, I64]:
     """Byte strings as one array and their offsets."""
     return np.frombuffer(bytearray().join(items), np.uint8), starts_of(list(map(len, items)))
+
+
+def owners_of(starts: I64) -> I64:
+    """For each entry of a ragged array, the item that it belongs to."""
+    return np.repeat(np.arange(starts.size - 1), np.diff(starts))
+
+
+def grown(array: Array, size: int) -> Array:
+    """A longer copy, whose new elements are not set."""
+    longer = np.empty(size, array.dtype)
+    longer[: array.size] = array
+    return longer

@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from taxobayes.core.arrays import I64, U8, end_to_end
+import numpy as np
+
+from taxobayes.core.arrays import I64, U8, Bools, end_to_end, starts_of
+
+
+class Heads(NamedTuple):
+    """What the outputs need of a batch once its bases are gone."""
+
+    ids: U8
+    id_starts: I64
+    lengths: I64  # for each mate of each read
+    mates: int
 
 
 class ReadBatch(NamedTuple):
@@ -27,3 +38,17 @@ class ReadBatch(NamedTuple):
     @property
     def reads(self) -> int:
         return self.id_starts.size - 1
+
+    def heads(self) -> Heads:
+        return Heads(self.ids, self.id_starts, np.diff(self.starts), self.mates)
+
+    def select(self, kept: Bools) -> "ReadBatch":
+        """The reads for which `kept` is true."""
+        lengths, id_lengths = np.diff(self.starts), np.diff(self.id_starts)
+        sequences = np.repeat(kept, self.mates)
+        bases, ids = (
+            self.bases[np.repeat(sequences, lengths)],
+            self.ids[np.repeat(kept, id_lengths)],
+        )
+        starts, id_starts = starts_of(lengths[sequences]), starts_of(id_lengths[kept])
+        return ReadBatch(bases, starts, ids, id_starts, self.mates)

@@ -3,7 +3,8 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +29,17 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def check_writable(paths: Iterable[Path]) -> None:
+    """Makes the folders of outputs, and refuses before any work those that cannot be written."""
+    for path in paths:
+        with writing(path):
+            if path.is_dir():
+                raise OSError(errno.EISDIR, "it is a folder")
+            if path.is_file() or not path.exists():
+                path.resolve().parent.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
 
 class Outputs:

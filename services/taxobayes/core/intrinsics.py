@@ -140,6 +140,16 @@ def equal_mask(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def equal_mask32(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """An int64 whose bit i says whether array[index + i] == value, for 32 integers."""
+
+    def emit(out: _Emitter, array: Any, index: Any, value: Any) -> Any:
+        return out.equal_lanes(array, index, value, 32, array.data.type.pointee)
+
+    return _emitting(types.int64, emit, array, index, value)
+
+
+@_intrinsic
 def equal_tags(_: Any, text: Any, index: Any, value: Any) -> Any:
     """A uint64 whose bit i says whether the i-th of 16 uint16s from text[index] on == value."""
 

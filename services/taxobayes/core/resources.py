@@ -68,3 +68,8 @@ class Resources(NamedTuple):
             raise UsageError(f"--threads must be at least 1, not {threads}")
         memory = parse_size(max_memory) if isinstance(max_memory, str) else max_memory
         return cls(threads or available_threads(), available_memory() if memory is None else memory)
+
+    @property
+    def spare(self) -> int:
+        """The bytes left for data once the interpreter and each thread's batches have theirs."""
+        return max(self.memory - (160 << 20) - self.threads * (32 << 20), self.memory // 8, 1)

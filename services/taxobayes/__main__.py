@@ -1,0 +1,5 @@
+"""`python -m taxobayes`."""
+
+from taxobayes.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""What the command line and Python programs call. docs/python.md has examples."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from taxobayes.api.classifying import Classifier as Classifier
+    from taxobayes.api.classifying import ReadCall as ReadCall
+    from taxobayes.api.databases import Database as Database
+    from taxobayes.api.databases import build as build
+    from taxobayes.api.databases import finalise as finalise
+    from taxobayes.coordinator.results import Summary as Summary
+    from taxobayes.core.errors import TaxobayesError as TaxobayesError
+    from taxobayes.trainer.draft import Change as Change
+
+# Each is imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "Change": "trainer.draft",
+    "Classifier": "api.classifying",
+    "Database": "api.databases",
+    "ReadCall": "api.classifying",
+    "Summary": "coordinator.results",
+    "TaxobayesError": "core.errors",
+    "build": "api.databases",
+    "finalise": "api.databases",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"taxobayes.{_HOMES[name]}"), name)

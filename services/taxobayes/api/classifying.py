@@ -1,0 +1,156 @@
+"""Classifying reads."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taxobayes.coordinator.coordinator import Coordinator, Job
+from taxobayes.coordinator.results import Run, Summary, output_paths, write_results
+from taxobayes.coordinator.turns import Turns, fits
+from taxobayes.core.batch import ReadBatch
+from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.files import check_writable
+from taxobayes.core.progress import Progress, silent
+from taxobayes.core.resources import Resources
+from taxobayes.database.snapshot import Snapshot, split_version
+from taxobayes.methods import method_of
+from taxobayes.sequences.reads import ReadFiles, check_readable
+from taxobayes.sequences.samples import Sample, read_sample_sheet
+from taxobayes.shard.shard import LocalShard
+
+
+class ReadCall(NamedTuple):
+    taxid: int  # 0 if unclassified
+    name: str
+    rank: str
+    total: int  # the read's minimizers
+    candidates: dict[int, int]  # how many of them each candidate species shares, by taxid
+
+
+class Classifier:
+    """One version of a database, and a rule. The index loads on first use, and stays loaded."""
+
+    def __init__(
+        self,
+        database: str | Path,
+        *,
+        mu: float | None = None,
+        phi: float | None = None,
+        theta: float | None = None,
+        details: bool = False,
+        threads: int | None = None,
+        max_memory: int | str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self._resources = Resources.of(threads, max_memory)
+        self._snapshot = Snapshot.open(*split_version(database))
+        rule = method_of(self._snapshot).rule.changed(mu=mu, phi=phi, theta=theta, details=details)
+        self._run = Run(
+            str(database), self._snapshot.legend, rule, self._resources.threads, progress
+        )
+
+    @property
+    def version(self) -> str:
+        return self._run.legend.version
+
+    @functools.cached_property
+    def _coordinator(self) -> Coordinator:
+        self._run.progress("Loading the database", 0, 0)
+        shards = range(self._snapshot.manifest.shards)
+        loaded = [LocalShard(self._snapshot, shard, self._resources) for shard in shards]
+        return Coordinator(self._snapshot, loaded)
+
+    def call(
+        self, sequences: Sequence[str | bytes], mates: Sequence[str | bytes] | None = None
+    ) -> list[ReadCall]:
+        """The calls for reads in memory, each on its own evidence."""
+        if isinstance(sequences, str | bytes) or (
+            mates is not None and len(mates) != len(sequences)
+        ):
+            raise UsageError("give a list of sequences and, for pairs, as long a list of mates")
+        reads = (
+            sequences
+            if mates is None
+            else [it for pair in zip(sequences, mates, strict=True) for it in pair]
+        )
+        letters = [read.encode() if isinstance(read, str) else read for read in reads]
+        batch = ReadBatch.of([b""] * len(sequences), letters, 1 if mates is None else 2)
+        calls, tree = self._coordinator.call(batch, self._run.rule), self._run.legend.catalogue.tree
+        names = {node: tree.taxa[node] for node in set(calls.nodes.tolist())}
+        called = {node: (it.taxid, it.name, it.rank) for node, it in names.items() if node >= 0}
+        pairs = list(zip(tree.taxids[calls.species].tolist(), calls.shared.tolist(), strict=True))
+        starts = calls.starts.tolist()
+        return [
+            ReadCall(*called.get(node, (0, "unclassified", "")), total, dict(pairs[start:end]))
+            for node, total, start, end in zip(
+                calls.nodes.tolist(), calls.totals.tolist(), starts, starts[1:], strict=False
+            )
+        ]
+
+    def classify(
+        self,
+        reads: str | Path,
+        out: str | Path,
+        *,
+        mates: str | Path | None = None,
+        interleaved: bool = False,
+    ) -> Summary:
+        """Classifies one sample into files whose names begin with `out`."""
+        if str(out).endswith(os.sep) or Path(out).name in ("", ".."):
+            example = Path(out, "sample1")
+            raise UsageError(f"--out is the start of the outputs' names, such as {example}")
+        files = ReadFiles(Path(reads), None if mates is None else Path(mates), interleaved)
+        return self._classify({Path(out): Sample(Path(out).name, (files,))})[0]
+
+    def classify_samples(self, sheet: str | Path, out: str | Path) -> list[Summary]:
+        """Classifies the samples of a sheet into the folder `out`.
+
+        A sample with bad reads has no outputs, and is reported once the others are done.
+        """
+        return self._classify({Path(out, it.name): it for it in read_sample_sheet(Path(sheet))})
+
+    def _classify(self, samples: Mapping[Path, Sample]) -> list[Summary]:
+        problems: list[str] = []
+        for files in (files for sample in samples.values() for files in sample.runs):
+            with _noting(problems):
+                check_readable(files)
+        if problems:
+            raise InputError.listing(problems)
+        check_writable(path for it in samples for path in output_paths(it, self._run.rule).values())
+        summaries = []
+        with self._jobs(samples, problems) as (jobs, ready):
+            for prefix, sample in ready.items():
+                with _noting(problems):
+                    summaries.append(write_results(self._run, sample, jobs(sample), prefix))
+        if problems:
+            raise InputError.listing(problems)
+        return summaries
+
+    @contextlib.contextmanager
+    def _jobs(
+        self, samples: Mapping[Path, Sample], problems: list[str]
+    ) -> Iterator[tuple[Callable[[Sample], Iterable[Job]], Mapping[Path, Sample]]]:
+        """Where each sample's jobs come from, and the samples that have not failed yet."""
+        rule = self._run.rule
+        if fits(self._snapshot, rule, self._resources):
+            yield functools.partial(self._coordinator.jobs, rule=rule), samples
+            return
+        scratch, ready = next(iter(samples)).parent, {}
+        with contextlib.closing(Turns(self._snapshot, rule, self._resources, scratch)) as turns:
+            for prefix, sample in samples.items():
+                with _noting(problems):
+                    turns.read(sample)
+                    ready[prefix] = sample
+            turns.score(self._run.progress)
+            yield turns.jobs, ready
+
+
+@contextlib.contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems.append(str(error))

@@ -1,0 +1,204 @@
+"""Building, updating and inspecting databases."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from taxobayes.core.errors import UsageError
+from taxobayes.core.progress import Progress, silent
+from taxobayes.core.resources import Resources
+from taxobayes.database import contents
+from taxobayes.database.catalogue import Genome
+from taxobayes.database.diff import Diff, compare
+from taxobayes.database.manifest import LogEntry, Manifest
+from taxobayes.database.snapshot import Snapshot, split_version
+from taxobayes.database.transaction import check_vacant
+from taxobayes.methods import method_named
+from taxobayes.references.sources import open_references, read_labels, read_taxonomy
+from taxobayes.taxonomy.labels import Label, parse_lineage
+from taxobayes.taxonomy.taxdump import write_taxdump
+from taxobayes.taxonomy.tree import Taxon
+from taxobayes.trainer import building
+from taxobayes.trainer.adding import Admission
+from taxobayes.trainer.draft import Change
+from taxobayes.trainer.trainer import Trainer
+from taxobayes.trainer.workshop import Workshop
+
+
+def _path(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _each(items: str | int | Iterable[str | int]) -> list[str]:
+    return [str(items)] if isinstance(items, str | int) else [str(item) for item in items]
+
+
+def label_of(given: int | str) -> Label:
+    """A taxid, or a lineage such as `d__Bacteria;...;s__Escherichia coli`."""
+    return int(given) if str(given).strip().isdecimal() else parse_lineage(str(given))
+
+
+def build(
+    database: str | Path,
+    genomes: str | Path,
+    taxonomy: str | Path | None = None,
+    *,
+    labels: str | Path | None = None,
+    method: str = "minimizer",
+    shards: int = 1,
+    shard: int | None = None,
+    skip_duplicates: bool = False,
+    include_predicted: bool = False,
+    threads: int | None = None,
+    max_memory: int | str | None = None,
+    progress: Progress = silent,
+    **parameters: int | None,
+) -> Change:
+    """Makes a database. `parameters`, such as `k`, are the method's.
+
+    With `shard`, from 1 to `shards`, it builds that piece alone, for `finalise` to join.
+    """
+    resources = Resources.of(threads, max_memory)
+    shop = Workshop(Path(database), method_named(method, parameters), resources, progress)
+    admission = Admission(False, skip_duplicates, include_predicted)
+    check_vacant(shop.folder)
+    with open_references(Path(genomes), _path(taxonomy), _path(labels)) as given:
+        if shard is None:
+            return building.build(shop, given, shards, admission)
+        return building.build_piece(shop, given, shard - 1, shards, admission)
+
+
+def finalise(
+    database: str | Path,
+    others: Iterable[str | Path] = (),
+    *,
+    skip_duplicates: bool = False,
+    threads: int | None = None,
+    max_memory: int | str | None = None,
+    progress: Progress = silent,
+) -> Change:
+    """Joins the pieces that `build` left in `database`, or in `others`, into `database`."""
+    admission, resources = Admission(False, skip_duplicates), Resources.of(threads, max_memory)
+    return building.finalise(
+        Path(database), list(map(Path, others)), admission, resources, progress
+    )
+
+
+class Database:
+    """A database's folder. `FOLDER@VERSION` can be asked about, but not changed."""
+
+    def __init__(
+        self,
+        location: str | Path,
+        *,
+        threads: int | None = None,
+        max_memory: int | str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.folder, self._version = split_version(location)
+        self._resources, self._progress = Resources.of(threads, max_memory), progress
+        Manifest.read(self.folder)
+
+    def _snapshot(self, version: str | int | None = None) -> Snapshot:
+        return Snapshot.open(self.folder, self._version if version is None else str(version))
+
+    @property
+    def _trainer(self) -> Trainer:
+        if self._version is not None:
+            raise UsageError(
+                f"a version never changes. Give {self.folder} without @{self._version}"
+            )
+        return Trainer(self.folder, self._resources, self._progress)
+
+    def add(
+        self,
+        genomes: str | Path,
+        taxonomy: str | Path | None = None,
+        *,
+        labels: str | Path | None = None,
+        replace: bool = False,
+        skip_duplicates: bool = False,
+        include_predicted: bool = False,
+        reason: str = "",
+        out: str | Path | None = None,
+    ) -> Change:
+        """With `out`, the result is a new database there, and this one is left untouched."""
+        trainer, admission = self._trainer, Admission(replace, skip_duplicates, include_predicted)
+        with open_references(Path(genomes), _path(taxonomy), _path(labels)) as given:
+            return trainer.add(given, admission, reason, _path(out))
+
+    def remove(
+        self,
+        ids: str | Iterable[str] = (),
+        *,
+        clades: str | int | Iterable[str | int] = (),
+        reason: str = "",
+    ) -> Change:
+        return self._trainer.remove(_each(ids), _each(clades), reason)
+
+    def retax(
+        self,
+        taxonomy: str | Path | None = None,
+        *,
+        labels: str | Path | Mapping[str, int | str] | None = None,
+        reason: str = "",
+    ) -> Change:
+        """`labels` maps ids to taxids or lineages. A table's other ids are ignored."""
+        trainer = self._trainer
+        if isinstance(labels, str | Path):
+            ids = {genome.id for genome in self._snapshot().catalogue.genomes}
+            new = {id: label for id, label in read_labels(Path(labels)).items() if id in ids}
+            if not new:
+                raise UsageError(f"{labels}: names no genome of this database")
+        else:
+            new = {id: label_of(label) for id, label in (labels or {}).items()}
+        return trainer.retax(
+            None if taxonomy is None else read_taxonomy(Path(taxonomy)), new, reason
+        )
+
+    def rollback(self, version: str | int, *, reason: str = "") -> Change:
+        return self._trainer.rollback(str(version), reason)
+
+    def tag(self, name: str, version: str | int | None = None, *, delete: bool = False) -> None:
+        trainer = Trainer(self.folder, self._resources, self._progress)
+        trainer.tag(name, self._version if version is None else str(version), delete=delete)
+
+    def compact(self) -> None:
+        self._trainer.compact()
+
+    def reshard(self, shards: int) -> None:
+        self._trainer.reshard(shards)
+
+    def prune(self, keep: int = 1) -> list[int]:
+        """Forgets all but the last `keep` versions and the tagged ones; returns their numbers."""
+        return self._trainer.prune(keep)
+
+    def info(self) -> dict[str, Any]:
+        return contents.summary(self._snapshot())
+
+    def genomes(self, clade: str | int | None = None) -> list[tuple[Genome, Taxon]]:
+        """Each genome with its species; with `clade`, a taxid or a name, only those within it."""
+        snapshot = self._snapshot()
+        genomes, taxa = snapshot.catalogue.genomes, snapshot.catalogue.tree.taxa
+        rows = range(len(genomes)) if clade is None else contents.rows_within(snapshot, str(clade))
+        return [(genomes[row], taxa[snapshot.catalogue.nodes[row]]) for row in rows]
+
+    def log(self) -> list[tuple[LogEntry, list[str]]]:
+        """Every update, oldest first, with its tags."""
+        manifest = Manifest.read(self.folder)
+        tags = manifest.tags.items()
+        return [(it, [tag for tag, number in tags if number == it.number]) for it in manifest.log]
+
+    def diff(self, before: str | int | None = None, after: str | int | None = None) -> Diff:
+        """By default, from the version before the latest to the latest."""
+        new = self._snapshot(after)
+        old = self._snapshot(max(new.entry.number - 1, 1) if before is None else before)
+        return compare(old.catalogue, new.catalogue)
+
+    def verify(self) -> int:
+        """Checks every checksum, and returns the number of files."""
+        return contents.verify(self._snapshot(), self._resources.threads)
+
+    def export_taxonomy(self, folder: str | Path) -> None:
+        """Writes the taxa in use as a taxdump."""
+        write_taxdump(self._snapshot().catalogue.tree.taxa, Path(folder))

@@ -1,0 +1,1 @@
+"""The coordinator: from reads to calls and reports, wherever the shards are."""

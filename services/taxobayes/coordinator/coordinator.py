@@ -1,0 +1,66 @@
+"""Fans a batch out to the shards and merges their scores."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from taxobayes.core.batch import Heads, ReadBatch
+from taxobayes.core.errors import DatabaseError
+from taxobayes.core.scores import Calls, Rule
+from taxobayes.database.snapshot import Snapshot
+from taxobayes.methods import method_of
+from taxobayes.sequences.reads import Block, read_blocks
+from taxobayes.sequences.samples import Sample
+from taxobayes.shard.shard import Holding, Shard
+
+
+class Called(NamedTuple):
+    heads: Heads
+    calls: Calls
+
+
+class Job(NamedTuple):
+    """One batch, ready to be called on any thread."""
+
+    run: Callable[[], Called]
+    size: int  # of its input on disk
+
+
+def blocks_of(sample: Sample) -> Iterator[Block]:
+    for files in sample.runs:
+        yield from read_blocks(files)
+
+
+def check_cover(snapshot: Snapshot, holdings: Sequence[Holding]) -> None:
+    """Refuses shards that do not add up to one version, whose calls would be quietly wrong."""
+    whole = Holding.of(snapshot, 0)
+    for holding in holdings:
+        if holding._replace(shard=0) != whole:
+            raise DatabaseError(
+                f"shard {holding.shard + 1} is of version {holding.version} in layout "
+                f"{holding.layout}, but {snapshot.folder} is at {whole.version} in {whole.layout}"
+            )
+    held = [holding.shard for holding in holdings]
+    for shard in range(whole.shards):
+        if held.count(shard) != 1:
+            how = "is given more than once" if shard in held else "is missing"
+            raise DatabaseError(f"shard {shard + 1} of {whole.shards} {how}")
+
+
+class Coordinator:
+    def __init__(self, snapshot: Snapshot, shards: Sequence[Shard]) -> None:
+        check_cover(snapshot, [shard.holding for shard in shards])
+        self.legend = snapshot.legend
+        self._judge, self._shards = method_of(snapshot).judge(snapshot), shards
+
+    def call(self, batch: ReadBatch, rule: Rule) -> Calls:
+        features = self._judge.featurise(batch)
+        scores = [shard.score(features, rule) for shard in self._shards]
+        return self._judge.decide(features, scores, rule)
+
+    def jobs(self, sample: Sample, rule: Rule) -> Iterator[Job]:
+        def run(block: Block) -> Called:
+            batch = block.parse()
+            return Called(batch.heads(), self.call(batch, rule))
+
+        return (Job(functools.partial(run, block), block.size) for block in blocks_of(sample))

@@ -1,0 +1,80 @@
+"""Classification against a database that does not fit in memory: its shards take turns."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from taxobayes.coordinator.coordinator import Called, Job, blocks_of
+from taxobayes.core.batch import Heads
+from taxobayes.core.errors import DatabaseError
+from taxobayes.core.parallel import ordered_map
+from taxobayes.core.progress import Progress
+from taxobayes.core.resources import Resources, format_size
+from taxobayes.core.scores import Features, Rule, Runs
+from taxobayes.core.spool import Spool
+from taxobayes.database.snapshot import Snapshot
+from taxobayes.methods import method_of
+from taxobayes.sequences.reads import Block
+from taxobayes.sequences.samples import Sample
+from taxobayes.shard.shard import LocalShard, memory_needed
+
+
+def fits(snapshot: Snapshot, rule: Rule, resources: Resources) -> bool:
+    """Whether all the shards can be loaded at once. Refuses a shard that cannot be at all."""
+    needs = [memory_needed(snapshot, shard, rule) for shard in range(snapshot.manifest.shards)]
+    if max(needs) > resources.memory:
+        raise DatabaseError(
+            f"{snapshot.folder}: a shard needs {format_size(max(needs))} of memory, but the limit "
+            f"is {format_size(resources.memory)}. Raise --max-memory, or split the database with "
+            f"`taxobayes db reshard {snapshot.folder} {2 * sum(needs) // resources.spare + 1}`."
+        )
+    return len(needs) == 1 or sum(needs) <= resources.spare
+
+
+class Turns:
+    """Reads every sample once, then loads each shard once. The rest waits in `scratch`."""
+
+    def __init__(self, snapshot: Snapshot, rule: Rule, resources: Resources, scratch: Path) -> None:
+        self._snapshot, self._rule, self._resources = snapshot, rule, resources
+        self._judge = method_of(snapshot).judge(snapshot)
+        self._reads: Spool[tuple[Heads, Features, int]] = Spool(scratch)
+        self._scores: Spool[Runs] = Spool(scratch)
+        self._batches: dict[str, range] = {}
+
+    def read(self, sample: Sample) -> None:
+        def featurise(block: Block) -> tuple[Heads, Features, int]:
+            batch = block.parse()
+            return batch.heads(), self._judge.featurise(batch), block.size
+
+        first = len(self._reads)
+        for item in ordered_map(featurise, blocks_of(sample), self._resources.threads):
+            self._reads.append(item)
+        self._batches[sample.name] = range(first, len(self._reads))
+
+    def score(self, progress: Progress) -> None:
+        shards = self._snapshot.manifest.shards
+        for shard in range(shards):
+            progress("Scoring shard by shard", shard, shards)
+            self._take_turn(LocalShard(self._snapshot, shard, self._resources))
+
+    def _take_turn(self, shard: LocalShard) -> None:
+        def score(batch: int) -> Runs:
+            return shard.score(self._reads[batch][1], self._rule)
+
+        for runs in ordered_map(score, range(len(self._reads)), self._resources.threads):
+            self._scores.append(runs)
+
+    def jobs(self, sample: Sample) -> Iterator[Job]:
+        def decide(batch: int, heads: Heads, features: Features) -> Called:
+            turns = range(batch, len(self._scores), len(self._reads))
+            scores: Sequence[Runs] = [self._scores[turn] for turn in turns]
+            return Called(heads, self._judge.decide(features, scores, self._rule))
+
+        for batch in self._batches[sample.name]:
+            heads, features, size = self._reads[batch]
+            yield Job(functools.partial(decide, batch, heads, features), size)
+
+    def close(self) -> None:
+        with contextlib.closing(self._reads):
+            self._scores.close()

@@ -1,0 +1,77 @@
+"""What the coordinator and the shards exchange about a batch of reads.
+
+Each type is ragged: the entries of read i lie from starts[i] up to starts[i + 1]. A species is
+named by its node in the version's tree, and a genome by its row in the version's catalogue.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from taxobayes.core.arrays import F64, I32, I64
+from taxobayes.core.errors import UsageError
+
+_NO_STARTS = np.zeros(0, np.int64)
+_NO_ENTRIES = np.zeros(0, np.int32)
+
+
+class Rule(NamedTuple):
+    """How one request wants its reads called."""
+
+    mu: float  # a candidate must share this fraction of the read's minimizers
+    phi: float = -2000.0  # the score of a minimizer that is not shared
+    theta: float = 1500.0  # the widest gap between the scores of consecutive candidates
+    details: bool = False  # whether to name candidate genomes
+
+    def changed(self, **options: float | None) -> "Rule":
+        """This rule with the options that are not None, checked."""
+        given = {name: value for name, value in options.items() if value is not None}
+        rule = self._replace(**given)  # type: ignore[arg-type]
+        if not 0 <= rule.mu <= 1:
+            raise UsageError(f"--mu is a fraction from 0 to 1, not {rule.mu}")
+        if not -1e12 <= rule.phi <= 0:
+            raise UsageError(f"--phi is a log-probability from -1e12 to 0, not {rule.phi}")
+        if not 0 <= rule.theta < math.inf:
+            raise UsageError(f"--theta is a gap between scores, 0 or more, not {rule.theta}")
+        return rule
+
+
+class Features(NamedTuple):
+    """The keys that stand for each read."""
+
+    starts: I64
+    keys: I64
+
+
+class Runs(NamedTuple):
+    """One shard's partial scores.
+
+    A run is some references of one species whose scores are linked by gaps of at most θ. It is
+    wholly in or out of the read's θ chain, whatever other shards hold.
+    """
+
+    starts: I64
+    species: I32
+    votes: I32  # how many references
+    shared: I32  # the most keys that one of them shares with the read
+    high: F64
+    low: F64
+    # With `Rule.details`, the genomes that each read hit:
+    genome_starts: I64 = _NO_STARTS
+    genomes: I32 = _NO_ENTRIES
+    genome_shared: I32 = _NO_ENTRIES
+
+
+class Calls(NamedTuple):
+    """The answer for each read, and its candidate species by falling shared count."""
+
+    nodes: I32  # for each read; UNCLASSIFIED for no call
+    totals: I32  # for each read, how many keys it has
+    scores: F64  # for each read, the best score among the winners
+    starts: I64
+    species: I32
+    shared: I32
+    # With `Rule.details`, the genomes behind each call:
+    genome_starts: I64 = _NO_STARTS
+    genomes: I32 = _NO_ENTRIES

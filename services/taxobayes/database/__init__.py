@@ -1,0 +1,1 @@
+"""The stored form of a database: a manifest, catalogues and segments."""

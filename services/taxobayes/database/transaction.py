@@ -1,0 +1,83 @@
+"""The one way to change a database.
+
+New files are written beside the old, and count for nothing until the manifest that names them
+replaces the last. Whatever no manifest names is swept away by the next writer to finish.
+"""
+
+import contextlib
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+
+from taxobayes.core.errors import DatabaseError
+from taxobayes.core.files import PARTIAL, writing
+from taxobayes.core.progress import Progress
+from taxobayes.database.manifest import MANIFEST, OBJECTS, Manifest
+
+LOCK = "lock"
+JOURNAL = "journal"  # what an interrupted update had finished
+PIECES = "pieces"  # shards built as separate jobs
+
+
+@contextlib.contextmanager
+def transaction(folder: Path, progress: Progress) -> Iterator[None]:
+    """Writers take turns. An interrupt, like a kill, keeps finished work for the next try."""
+    with writing(folder), (folder / LOCK).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            progress("Waiting for another update of this database", 0, 0)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        (folder / OBJECTS).mkdir(exist_ok=True)
+        try:
+            yield
+        except Exception:
+            with contextlib.suppress(OSError, DatabaseError):
+                _sweep(folder)
+            raise
+        _sweep(folder)
+
+
+def _sweep(folder: Path) -> None:
+    needed = Manifest.read(folder).objects if (folder / MANIFEST).exists() else set()
+    (folder / JOURNAL).unlink(missing_ok=True)
+    for path in [*(folder / OBJECTS).iterdir(), *folder.glob(f".{MANIFEST}.*{PARTIAL}")]:
+        if path.name not in needed:
+            path.unlink()
+
+
+def check_vacant(folder: Path) -> None:
+    """A new database needs a new folder, an empty one, or that of an unfinished build."""
+    if (folder / MANIFEST).exists():
+        raise DatabaseError(
+            f"{folder}: already holds a database. Update it with `taxobayes add`, or choose "
+            "another folder."
+        )
+    with writing(folder):
+        names = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    own = {LOCK, JOURNAL, OBJECTS, PIECES} if LOCK in names else {PIECES, "lost+found"}
+    if other := sorted(name for name in names - own if not name.startswith(".")):
+        raise DatabaseError(
+            f"{folder}: holds other files, such as {other[0]}. Choose a new folder."
+        )
+
+
+@contextlib.contextmanager
+def creating(folder: Path, progress: Progress) -> Iterator[None]:
+    """The first transaction of a database. If it fails, it leaves no folder that it made."""
+    check_vacant(folder)
+    is_new = not folder.exists()
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with transaction(folder, progress):
+        check_vacant(folder)
+        try:
+            yield
+        except Exception:
+            if is_new and not (folder / MANIFEST).exists():
+                with contextlib.suppress(OSError):
+                    _sweep(folder)
+                    (folder / OBJECTS).rmdir()
+                    (folder / LOCK).unlink()
+                    folder.rmdir()
+            raise

@@ -1,0 +1,1 @@
+"""The engine of the `minimizer` and `mnbc` methods: an index from minimizers to genomes."""

@@ -1,0 +1,181 @@
+"""Counts the keys that each read shares with each genome or species of a shard."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from taxobayes.core.arrays import I32, I64, grown, starts_of
+from taxobayes.core.intrinsics import count_ones, equal_mask32, prefetch, trailing_zeros
+from taxobayes.core.kernels import inline, kernel
+from taxobayes.core.parallel import ordered_map
+from taxobayes.core.scores import Features
+from taxobayes.database.snapshot import Source
+from taxobayes.methods.minimizer.colours import BLOCK, Colours, Palette, Renaming, joined, unions
+from taxobayes.methods.minimizer.pages import Pages, look_up
+
+_LANES = 32  # keys compared at once
+
+
+class Bar(NamedTuple):
+    """What a genome or species must share with a read of r keys."""
+
+    least: int  # this many keys,
+    numerator: int  # this fraction of r, exactly,
+    denominator: int
+    within: int  # and the best count divided by this, unless this is 0
+
+    @classmethod
+    def of(cls, least: int, mu: float, within: int) -> "Bar":
+        return cls(least, *Fraction(mu).limit_denominator(10**9).as_integer_ratio(), within)
+
+
+@inline
+def clears(bar: Bar, shared: int, total: int, best: int) -> bool:
+    near = (bar.within == 0) | (shared * bar.within >= best)
+    return near & (shared >= bar.least) & (shared * bar.denominator >= total * bar.numerator)
+
+
+class Hits(NamedTuple):
+    """For each read, the members that clear the bar."""
+
+    starts: I64
+    members: I32
+    shared: I32
+
+
+class Membership(NamedTuple):
+    """Who holds each colour of a shard's segments."""
+
+    sets: Colours
+    member_of: I64  # for each element of the sets; `size` for one that does not count
+    size: int
+    set_of: list[I64 | int]  # for each segment: each colour's set, or a number to add
+
+    @classmethod
+    def of_genomes(cls, sources: Sequence[Source], size: int, threads: int) -> "Membership":
+        """The members are what the sources' slots stand for."""
+        colours, slots, firsts = joined(sources, threads)
+        return cls(colours, np.where(slots < 0, size, slots), size, (firsts[:-1] - 1).tolist())
+
+    @classmethod
+    def of_species(cls, sources: Sequence[Source], size: int, threads: int) -> "Membership":
+        """The same where many slots stand for one member: a look-up then costs the members that
+        it hits, and the sets of slots are not kept."""
+        palette = Palette()
+        set_of: list[I64 | int] = [_renumbered(source, palette, threads) for source in sources]
+        return cls(palette.colours(), np.arange(size), size, set_of)
+
+
+def _renumbered(source: Source, palette: Palette, threads: int) -> I64:
+    segment, renaming = source.segment, Renaming.of(source.slots)
+
+    def renamed(chunk: int) -> Colours:
+        stored = Colours(starts_of(segment.chunk("lengths", chunk)), segment.chunk("words", chunk))
+        each = np.arange(stored.starts.size)
+        return unions(stored, renaming, each, each[:-1])
+
+    sizes = segment.chunk_sizes("words")
+    filled = [chunk for chunk, size in enumerate(sizes) if size]
+    chunks = ordered_map(renamed, filled, threads if sum(sizes) > 1 << 24 else 1)
+    return np.concatenate([[0], *map(palette.number, chunks)])
+
+
+class _Tally(NamedTuple):
+    """For each member, and all zeros between reads."""
+
+    masks: I64  # which of the keys in hand it holds; a key may be in several segments
+    counts: I64
+    in_hand: I64  # the members whose mask is set
+    in_read: I64  # the members whose count is set
+
+
+@inline
+def _mark(sets: Colours, member_of: I64, which: int, keys: int, tally: _Tally, hand: int) -> int:
+    for at in range(np.uint64(sets.starts[which]), np.uint64(sets.starts[which + 1])):
+        block, bits = np.int64(sets.words[at] >> 16), np.int64(sets.words[at] & 0xFFFF)
+        while bits:
+            member = np.uint64(member_of[np.uint64(BLOCK * block + trailing_zeros(bits))])
+            bits &= bits - 1
+            tally.in_hand[np.uint64(hand)] = member
+            hand += tally.masks[member] == 0
+            tally.masks[member] |= keys
+    return hand
+
+
+@inline
+def _settle(tally: _Tally, hand: int, seen: int) -> int:
+    for i in range(hand):
+        member = np.uint64(tally.in_hand[i])
+        tally.in_read[np.uint64(seen)] = member
+        seen += tally.counts[member] == 0
+        tally.counts[member] += count_ones(tally.masks[member])
+        tally.masks[member] = 0
+    return seen
+
+
+@inline
+def _emit(tally: _Tally, seen: int, total: int, bar: Bar, out: Hits, count: int) -> int:
+    best = tally.counts[-1] = 0  # the last member is the one that does not count
+    for i in range(seen):
+        best = max(best, tally.counts[np.uint64(tally.in_read[i])])
+    for i in range(seen):
+        member = np.uint64(tally.in_read[i])
+        out.members[np.uint64(count)], out.shared[np.uint64(count)] = member, tally.counts[member]
+        count += clears(bar, tally.counts[member], total, best)
+        tally.counts[member] = 0
+    return count
+
+
+@kernel
+def _count(
+    starts: I64, found: I64, sets: Colours, member_of: I64, bar: Bar, tally: _Tally, out: Hits
+) -> int:
+    """found[s, i] is the set of key i in segment s. Returns how many reads there was room for."""
+    for read in range(starts.size - 1):
+        if out.starts[read] + tally.counts.size > out.members.size:
+            return read
+        end, seen = starts[read + 1], 0
+        for at in range(starts[read], end, _LANES):
+            hand = 0
+            for segment in range(found.shape[0]):
+                row = found[segment]
+                left = ~equal_mask32(row, at, 0) & ((1 << min(_LANES, end - at)) - 1)
+                while left:
+                    i = np.uint64(at + trailing_zeros(left))
+                    same = equal_mask32(row, at, row[i]) & left
+                    left ^= same
+                    prefetch(sets.starts, row[i + np.uint64(2 * _LANES)])
+                    prefetch(sets.words, sets.starts[np.uint64(row[i + np.uint64(_LANES)])])
+                    hand = _mark(sets, member_of, row[i], same, tally, hand)
+            seen = _settle(tally, hand, seen)
+        out.starts[read + 1] = _emit(tally, seen, end - starts[read], bar, out, out.starts[read])
+    return starts.size - 1
+
+
+@kernel
+def _translate(colours: I64, set_of: I64) -> None:
+    for i in range(colours.size):
+        colours[i] = set_of[np.uint64(colours[i])]
+
+
+def count_shared(features: Features, tables: Sequence[Pages], who: Membership, bar: Bar) -> Hits:
+    starts, keys = features
+    found = np.empty((len(tables), keys.size + 2 * _LANES), np.int64)
+    found[:, keys.size :] = 0
+    for row, pages, set_of in zip(found, tables, who.set_of, strict=True):
+        look_up(pages, keys, row)
+        if not isinstance(set_of, int):
+            _translate(row, set_of)
+        elif set_of:
+            row += set_of * (row > 0)
+    tally = _Tally(*(np.zeros(who.size + extra, np.int64) for extra in (1, 1, 2, 2)))
+    ends, done = np.zeros_like(starts), 0
+    members, shared = np.empty((2, 2 * starts.size + who.size), np.int32)
+    while True:
+        out = Hits(ends[done:], members, shared)
+        done += _count(starts[done:], found, who.sets, who.member_of, bar, tally, out)
+        if done == starts.size - 1:
+            return Hits(ends, members[: ends[-1]], shared[: ends[-1]])
+        members, shared = grown(members, 3 * members.size), grown(shared, 3 * shared.size)

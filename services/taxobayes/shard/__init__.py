@@ -1,0 +1,1 @@
+"""The shard: holds some species in memory and gives partial scores."""

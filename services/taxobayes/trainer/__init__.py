@@ -1,0 +1,1 @@
+"""The trainer: builds and updates databases."""

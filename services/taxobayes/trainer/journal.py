@@ -1,0 +1,53 @@
+"""The record of finished segments, from which a killed build or update goes on."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from taxobayes.core.errors import DatabaseError
+from taxobayes.database.segment import Segment, SegmentEntry
+from taxobayes.database.transaction import JOURNAL
+from taxobayes.references.reference import Reference
+from taxobayes.trainer.workshop import Workshop
+
+
+class Content(NamedTuple):
+    """What reading a genome tells."""
+
+    digest: str
+    bases: int
+    total: int
+    serial: int
+
+
+class Journal:
+    def __init__(self, shop: Workshop) -> None:
+        self._shop, self._path = shop, shop.folder / JOURNAL
+
+    def stamp(self, reference: Reference, shard: int) -> str:
+        """Changes if the reference would be indexed differently, or its file was touched."""
+        status, method = reference.path.stat(), self._shop.method
+        file = reference.path.resolve(), reference.spans, status.st_size, status.st_mtime_ns
+        facts = reference.id, file, shard, method.name, method.parameters
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+    def record(self, segments: Iterable[SegmentEntry], contents: Mapping[str, Content]) -> None:
+        with self._path.open("a") as file:
+            file.write("\n" + json.dumps([list(segments), contents]))
+
+    def recall(self, stamps: set[str]) -> tuple[list[SegmentEntry], dict[str, Content]]:
+        """The whole segments that hold only wanted genomes, and those genomes by stamp."""
+        segments: list[SegmentEntry] = []
+        contents: dict[str, Content] = {}
+        for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
+            with contextlib.suppress(ValueError, OSError, DatabaseError):  # cut short by the kill
+                listed, found = json.loads(line)
+                entries = [SegmentEntry(*fields) for fields in listed]
+                if found.keys() <= stamps and contents.keys().isdisjoint(found):
+                    for entry in entries:
+                        Segment(self._shop.objects, entry)
+                    segments += entries
+                    contents |= {stamp: Content(*fields) for stamp, fields in found.items()}
+        return segments, contents

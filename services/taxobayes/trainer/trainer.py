@@ -1,0 +1,155 @@
+"""Updates a database. Each call is one transaction: it happens whole, or nothing changes."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.progress import Progress
+from taxobayes.core.resources import Resources
+from taxobayes.database.contents import rows_within
+from taxobayes.database.manifest import VERSION_LIKE, Manifest
+from taxobayes.database.snapshot import Snapshot
+from taxobayes.database.transaction import creating, transaction
+from taxobayes.methods import method_of
+from taxobayes.references.reference import References
+from taxobayes.taxonomy.labels import Label
+from taxobayes.taxonomy.taxonomy import Taxonomy
+from taxobayes.trainer.adding import Addition, Admission
+from taxobayes.trainer.building import check_shards, share_all
+from taxobayes.trainer.compaction import DROP, Compactor
+from taxobayes.trainer.draft import Change, Draft
+from taxobayes.trainer.placement import place
+from taxobayes.trainer.workshop import Workshop
+
+
+class Trainer:
+    def __init__(self, folder: Path, resources: Resources, progress: Progress) -> None:
+        self._folder, self._resources, self._progress = folder, resources, progress
+
+    @contextlib.contextmanager
+    def _latest(self, out: Path | None = None) -> Iterator[tuple[Workshop, Snapshot]]:
+        """A transaction on the database or, leaving that untouched, on a copy at `out`."""
+        Manifest.read(self._folder)  # so that no lock file is left in a folder that is not ours
+        folder = out or self._folder
+        with (creating if out else transaction)(folder, self._progress):
+            latest = Snapshot.open(self._folder)
+            if out:
+                share_all(latest, out)
+            yield Workshop(folder, method_of(latest), self._resources, self._progress), latest
+
+    def add(
+        self, given: References, admission: Admission, reason: str = "", out: Path | None = None
+    ) -> Change:
+        with self._latest(out) as (shop, latest):
+            draft = Draft(shop, latest)
+            Addition(draft, given, admission).index()
+            return draft.commit("add", reason)
+
+    def remove(self, ids: Sequence[str], clades: Sequence[str], reason: str = "") -> Change:
+        """A clade is a taxid or a name."""
+        if not ids and not clades:
+            raise UsageError("name the genomes to remove, by id or with --clade")
+        with self._latest() as (shop, latest):
+            draft, doomed = Draft(shop, latest), set(ids)
+            problems = _unknown(ids, draft)
+            for clade in clades:
+                rows = rows_within(latest, clade)
+                doomed.update(latest.catalogue.genomes[row].id for row in rows)
+                problems += [] if rows else [f"the database has no genome of {clade}"]
+            if problems:
+                raise InputError.listing(problems)
+            for id in doomed:
+                del draft.genomes[id]
+            return draft.commit("remove", reason)
+
+    def retax(
+        self, taxonomy: Taxonomy | None, labels: Mapping[str, Label], reason: str = ""
+    ) -> Change:
+        """Moves to another taxonomy, gives some genomes new labels, or both."""
+        if taxonomy is None and not labels:
+            raise UsageError("give a new taxonomy, or new labels")
+        with self._latest() as (shop, latest):
+            draft = Draft(shop, latest)
+            if taxonomy is not None:
+                draft.taxonomy = taxonomy
+            problems = _unknown(list(labels), draft)
+            problems += draft.label_problems((f"genome {id}", it) for id, it in labels.items())
+            if problems:
+                raise InputError.listing(problems)
+            for id, label in labels.items():
+                draft.genomes[id] = draft.genomes[id]._replace(label=label)
+            return draft.commit("retax", reason)
+
+    def rollback(self, version: str, reason: str = "") -> Change:
+        """Makes a kept version the latest again. The versions since stay in the log."""
+        with self._latest() as (shop, latest):
+            earlier, draft = Snapshot.open(self._folder, version), Draft(shop, latest)
+            draft.hold(earlier)
+            draft.taxonomy = earlier.taxonomy()
+            return draft.commit("rollback", reason or f"to {version}", earlier.catalogue)
+
+    def tag(self, name: str, version: str | None = None, *, delete: bool = False) -> None:
+        if not re.fullmatch(r"\w[\w.-]{0,99}", name) or VERSION_LIKE.fullmatch(name):
+            raise UsageError(
+                f"{name!r} cannot be a tag. Use letters, digits, '.', '_' and '-', and something "
+                "that does not look like a log number or a version id, such as v2 or 2027-01."
+            )
+        with self._latest() as (_, latest):
+            manifest, tags = latest.manifest, dict(latest.manifest.tags)
+            if delete:
+                if tags.pop(name, None) is None:
+                    raise InputError(f"there is no tag {name}")
+            elif name not in tags:
+                tags[name] = manifest.find(version).number
+            elif manifest.find(name).version != manifest.find(version).version:
+                raise InputError(f"the tag {name} names another version. Delete it first.")
+            manifest._replace(tags=tags).write(self._folder)
+
+    def compact(self) -> None:
+        with self._latest() as (shop, latest):
+            compactor = Compactor(shop, latest.catalogue)
+            segments = compactor.compacted(latest.manifest.segments, fully=True)
+            latest.manifest._replace(segments=segments).write(self._folder)
+
+    def reshard(self, shards: int) -> None:
+        check_shards(shards)
+        with self._latest() as (shop, latest):
+            genomes, compactor = latest.catalogue.genomes, Compactor(shop, latest.catalogue)
+            homes = place(shards, [], ((genome.species, genome.bases) for genome in genomes))
+            live = {genome.serial: homes[genome.species] for genome in genomes}
+            segments = compactor.rehomed(
+                latest.manifest.segments, lambda serial, shard: live.get(serial, shard % shards)
+            )
+            segments = compactor.compacted(segments, fully=True)
+            latest.manifest._replace(shards=shards, segments=segments).write(self._folder)
+
+    def prune(self, keep: int = 1) -> list[int]:
+        """Forgets all but the last `keep` versions and the tagged ones, and the genomes that only
+        the others held. Returns the log numbers of those forgotten."""
+        if keep < 1:
+            raise UsageError("--keep must be at least 1")
+        with self._latest() as (shop, latest):
+            manifest = latest.manifest
+            spared = {*(entry.number for entry in manifest.kept[-keep:]), *manifest.tags.values()}
+            needed = {
+                genome.serial
+                for number in spared
+                for genome in Snapshot(
+                    self._folder, manifest, manifest.log[number - 1]
+                ).catalogue.genomes
+            }
+            segments = Compactor(shop, latest.catalogue).rehomed(
+                manifest.segments, lambda serial, shard: shard if serial in needed else DROP
+            )
+            log = [
+                entry if entry.number in spared else entry._replace(catalogue="", taxonomy="")
+                for entry in manifest.log
+            ]
+            manifest._replace(segments=segments, log=log).write(self._folder)
+            return [entry.number for entry in manifest.kept if entry.number not in spared]
+
+
+def _unknown(ids: Sequence[str], draft: Draft) -> list[str]:
+    return [f"the database has no genome {id!r}" for id in ids if id not in draft.genomes]
