@@ -41,13 +41,22 @@ class Classifier:
         phi: float | None = None,
         theta: float | None = None,
         details: bool = False,
+        all_scores: bool = False,
+        min_log_odds: float | None = None,
         threads: int | None = None,
         max_memory: int | str | None = None,
         progress: Progress = silent,
     ) -> None:
         self._resources = Resources.of(threads, max_memory)
         self._snapshot = Snapshot.open(*split_version(database))
-        rule = method_of(self._snapshot).rule.changed(mu=mu, phi=phi, theta=theta, details=details)
+        rule = method_of(self._snapshot).rule_with(
+            mu=mu,
+            phi=phi,
+            theta=theta,
+            details=details,
+            all_scores=all_scores,
+            min_log_odds=min_log_odds,
+        )
         self._run = Run(
             str(database), self._snapshot.legend, rule, self._resources.threads, progress
         )

@@ -18,6 +18,8 @@ rule_options = options(
     click.option("--phi", type=float, help="The score of a minimizer that is not shared [-2000]."),
     click.option("--theta", type=float, help="The widest gap between candidates' scores [1500]."),
     click.option("--details", is_flag=True, help="Also write lineages, scores and genomes."),
+    click.option("--all-scores", is_flag=True, help="For nbc: also write every species' score."),
+    click.option("--min-log-odds", type=float, help="For nbc: below this, a read is unknown."),
 )
 
 

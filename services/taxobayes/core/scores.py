@@ -14,6 +14,7 @@ from taxobayes.core.errors import UsageError
 
 _NO_STARTS = np.zeros(0, np.int64)
 _NO_ENTRIES = np.zeros(0, np.int32)
+_NO_SCORES = np.zeros(0)
 
 
 class Rule(NamedTuple):
@@ -23,6 +24,8 @@ class Rule(NamedTuple):
     phi: float = -2000.0  # the score of a minimizer that is not shared
     theta: float = 1500.0  # the widest gap between the scores of consecutive candidates
     details: bool = False  # whether to name candidate genomes
+    all_scores: bool = False  # whether to give every species' score
+    min_log_odds: float | None = None  # of a call against random sequence, in nats for each key
 
     def changed(self, **options: float | None) -> "Rule":
         """This rule with the options that are not None, checked."""
@@ -34,6 +37,8 @@ class Rule(NamedTuple):
             raise UsageError(f"--phi is a log-probability from -1e12 to 0, not {rule.phi}")
         if not 0 <= rule.theta < math.inf:
             raise UsageError(f"--theta is a gap between scores, 0 or more, not {rule.theta}")
+        if not math.isfinite(rule.min_log_odds or 0):
+            raise UsageError(f"--min-log-odds is a finite number, not {rule.min_log_odds}")
         return rule
 
 
@@ -61,6 +66,8 @@ class Runs(NamedTuple):
     genome_starts: I64 = _NO_STARTS
     genomes: I32 = _NO_ENTRIES
     genome_shared: I32 = _NO_ENTRIES
+    # For `nbc`, a few integers for each read: the shard's part of the posterior's denominator.
+    masses: I64 = _NO_STARTS
 
 
 class Calls(NamedTuple):
@@ -75,3 +82,5 @@ class Calls(NamedTuple):
     # With `Rule.details`, the genomes behind each call:
     genome_starts: I64 = _NO_STARTS
     genomes: I32 = _NO_ENTRIES
+    # With `Rule.all_scores`, read after read, the score of every species in the order of nodes:
+    all_scores: F64 = _NO_SCORES

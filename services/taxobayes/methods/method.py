@@ -44,6 +44,7 @@ class Method(ABC):
     name: ClassVar[str]
     takes: ClassVar[Mapping[str, Parameter]]  # fixed when a database is built
     rule: ClassVar[Rule]  # the default
+    options: ClassVar[tuple[str, ...]] = ("mu", "phi", "theta", "details")  # of the rule, in use
     lowest_rank: ClassVar[str | None] = "species"  # of the classes; None for the labels' own
 
     def __init__(self, given: Mapping[str, int]) -> None:
@@ -55,6 +56,14 @@ class Method(ABC):
             if not least <= value <= most:
                 raise UsageError(f"{option} must be from {least} to {most} for {self.name}")
         self.parameters = {name: given.get(name, it.default) for name, it in self.takes.items()}
+
+    def rule_with(self, **options: float | None) -> Rule:
+        """The default rule with the options that are given. One that has no effect is refused."""
+        given = {name: it for name, it in options.items() if it is not None and it is not False}
+        for name in given:
+            if name not in self.options:
+                raise UsageError(f"the {self.name} method has no --{name.replace('_', '-')}")
+        return self.rule.changed(**given)
 
     def kept_records(self, records: ReadBatch) -> ReadBatch:
         """The records of a reference that the method trains on."""

@@ -12,7 +12,7 @@ from taxobayes.core.scores import Features
 from taxobayes.methods.minimizer.keys import key_of
 
 MOST_K = 15
-_INVALID = np.iinfo(np.int32).max
+INVALID = np.iinfo(np.int32).max
 _TILE = 2048  # windows
 
 _CODES = np.full(256, 4, np.uint8)
@@ -26,7 +26,7 @@ class _Tile(NamedTuple):
 
 
 @inline
-def _canonical_codes(bases: U8, k: int, codes: I32) -> None:
+def canonical_codes(bases: U8, k: int, codes: I32) -> None:
     """Sets codes[i] for the k-mer that ends at bases[i]."""
     mask = (1 << 2 * k) - 1
     forward = reverse = run = 0
@@ -35,7 +35,7 @@ def _canonical_codes(bases: U8, k: int, codes: I32) -> None:
         run = run + 1 if base < 4 else 0
         forward = (forward << 2 | base & 3) & mask
         reverse = reverse >> 2 | (~base & 3) << (2 * k - 2)
-        codes[i] = min(forward, reverse) if run >= k else _INVALID
+        codes[i] = min(forward, reverse) if run >= k else INVALID
 
 
 @inline
@@ -56,19 +56,19 @@ def _scan(bases: U8, k: int, tile: _Tile, keys: I64, count: int) -> int:
     """Appends one sequence's minimizers. Window w holds the k-mers that end at w to w + k - 1."""
     # A read too short for a full window has its prefixes only.
     windows = bases.size if bases.size >= 2 * k - 1 else bases.size - k + 1
-    previous = _INVALID
+    previous = INVALID
     for first in range(0, windows, _TILE):
         size = min(_TILE, windows - first)
         lead = min(first, k - 1)
         span = bases[first - lead : first + size + k - 1]
-        _canonical_codes(span, k, tile.codes)
-        tile.codes[span.size : lead + size + k - 1] = _INVALID
+        canonical_codes(span, k, tile.codes)
+        tile.codes[span.size : lead + size + k - 1] = INVALID
         for code in tile.codes[lead : lead + size]:
-            tile.valid[0] += code != _INVALID
+            tile.valid[0] += code != INVALID
         _window_minima(tile.codes[lead:], tile.spare, size + k - 1, k)
         for code in tile.codes[lead : lead + size]:
             keys[np.uint64(count)] = code
-            count += (code != previous) & (code != _INVALID)
+            count += (code != previous) & (code != INVALID)
             previous = code
     return count
 
