@@ -19,6 +19,7 @@ _COMMANDS = {
     "add": "updating",
     "remove": "updating",
     "db": "db",
+    "fetch": "fetch",
 }
 
 

@@ -6,6 +6,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from isal import isal_zlib
 
@@ -16,13 +17,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError
 
-_FAILURES: tuple[type[Exception], ...] = (
-    OSError,
-    zlib.error,
-    isal_zlib.error,
-    lzma.LZMAError,
-    ZstdError,
-)
+# The stub of isal declares its error as an instance, not as a class.
+_FAILURES: Any = (OSError, zlib.error, isal_zlib.error, lzma.LZMAError, ZstdError)
 
 
 @contextlib.contextmanager
