@@ -3,9 +3,10 @@
 import contextlib
 import errno
 import os
+import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,18 @@ from taxobayes.core.arrays import I64, U8
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.sequences.ahead import ahead
+from taxobayes.sequences.alignments import alignment_chunks
+from taxobayes.sequences.bam import as_fastq
 from taxobayes.sequences.chunks import Chunk, cut_stream
-from taxobayes.sequences.fastx import TextCutter, first_letter
+from taxobayes.sequences.fastx import HEAD_BYTES, TextCutter, first_letter
 from taxobayes.sequences.parsing import parse, record_text
 from taxobayes.sequences.streams import STDIN, Stream, decompressed, name_of, reading
 
 _FORMATS = "FASTA, FASTQ, SAM, BAM or CRAM"
+# BAM, CRAM, a SAM header line, or the first five columns of a SAM record.
+_ALIGNMENTS = re.compile(
+    rb"BAM\x01|CRAM[\x01-\x04]|@(HD|SQ|RG|PG)\t\w\w:|@CO\t|[^@>\s]\S*\t\d+\t\S+\t\d+\t\d+\t"
+)
 # One program may write both mates' pipes, and would stall if either were left unread for long.
 _PIPE_DEPTH = 16
 
@@ -35,34 +42,48 @@ class ReadFiles(NamedTuple):
         return [self.reads] if self.mates is None else [self.reads, self.mates]
 
 
-class Block(Protocol):
+class Block(NamedTuple):
     """One or more reads, not yet parsed."""
+
+    chunks: tuple[Chunk, ...]  # one for each mate
+    bam: bool = False
+
+    @classmethod
+    def dealt(cls, chunk: Chunk, mates: int, *, bam: bool = False) -> "Block":
+        """From a chunk in which mates take turns."""
+        hands = [
+            chunk._replace(
+                frames=np.ascontiguousarray(chunk.frames[mate::mates]),
+                size=0 if mate else chunk.size,
+            )
+            for mate in range(mates)
+        ]
+        return cls(tuple(hands), bam)
 
     @property
     def size(self) -> int:
         """The bytes on disk that it stands for."""
+        return sum(chunk.size for chunk in self.chunks)
 
-    def parse(self) -> ReadBatch: ...
+    def parse(self) -> ReadBatch:
+        return parse(self._text(qualities=False))
 
     def records(self) -> list[tuple[U8, I64]]:
         """For each mate, (text, starts): read i's record is text[starts[i]:starts[i + 1]].
 
         SAM, BAM and CRAM records come as FASTQ, in which a missing mate has no bases.
         """
+        return [record_text(chunk) for chunk in self._text(qualities=True)]
+
+    def _text(self, *, qualities: bool) -> list[Chunk]:
+        return [as_fastq(c, qualities=qualities) if self.bam else c for c in self.chunks]
 
 
-class _TextBlock(NamedTuple):
-    chunks: tuple[Chunk, ...]  # one for each mate
-
-    @property
-    def size(self) -> int:
-        return sum(chunk.size for chunk in self.chunks)
-
-    def parse(self) -> ReadBatch:
-        return parse(self.chunks)
-
-    def records(self) -> list[tuple[U8, I64]]:
-        return [record_text(chunk) for chunk in self.chunks]
+def _holds_alignments(stream: Stream, *, mate_file: bool) -> bool:
+    found = _ALIGNMENTS.match(stream.peek(HEAD_BYTES)) is not None
+    if found and mate_file:
+        raise InputError(f"{stream.label}: SAM, BAM and CRAM hold both mates. Give one file alone")
+    return found
 
 
 def _is_file(path: Path) -> bool:
@@ -90,7 +111,8 @@ def check_readable(files: ReadFiles) -> None:
         # On some systems, opening /dev/stdin shares the position of a redirected file.
         if path.is_file() and path.parent not in (Path("/dev"), Path("/dev/fd")):
             with decompressed(path) as stream:
-                first_letter(stream, _FORMATS)
+                if not _holds_alignments(stream, mate_file=files.mates is not None):
+                    first_letter(stream, _FORMATS)
     if len(named) == 2 and named[0].is_file() and named[0].samefile(named[1]):
         raise InputError(f"{named[1]}: the same file is given for both mates")
 
@@ -102,16 +124,18 @@ def _text_chunks(stream: Stream, group: int, block_bytes: int) -> Iterator[Chunk
 
 def _one_file(path: Path, interleaved: bool, block_bytes: int) -> Generator[Block, None, None]:
     with decompressed(path) as stream:
-        for chunk in _text_chunks(stream, 2 if interleaved else 1, block_bytes):
-            if interleaved:
-                odd, even = (np.ascontiguousarray(chunk.frames[mate::2]) for mate in (0, 1))
-                yield _TextBlock((chunk._replace(frames=odd), chunk._replace(frames=even, size=0)))
-            else:
-                yield _TextBlock((chunk,))
+        if _holds_alignments(stream, mate_file=False):
+            for chunk, mates in alignment_chunks(stream, interleaved, block_bytes):
+                yield Block.dealt(chunk, mates, bam=True)
+        else:
+            mates = 2 if interleaved else 1
+            for chunk in _text_chunks(stream, mates, block_bytes):
+                yield Block.dealt(chunk, mates)
 
 
 def _mate_file(path: Path, block_bytes: int) -> Generator[Chunk, None, None]:
     with decompressed(path) as stream:
+        _holds_alignments(stream, mate_file=True)
         yield from _text_chunks(stream, 1, block_bytes)
 
 
@@ -122,7 +146,7 @@ def _in_step(paths: list[Path], sources: list[Iterator[Chunk]]) -> Iterator[Bloc
     while first is not None and second is not None:
         count = min(len(first.frames), len(second.frames))
         (one, first), (two, second) = first.split(count), second.split(count)
-        yield _TextBlock((one, two))
+        yield Block((one, two))
         pairs += count
         first = first if len(first.frames) else next(sources[0], None)
         second = second if len(second.frames) else next(sources[1], None)

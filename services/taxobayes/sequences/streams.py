@@ -20,9 +20,10 @@ else:
 
 STDIN = Path("-")
 # The empty member that ends a BGZF file (SAM specification, section 4.1.2).
-BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 # pzstd begins its files with a skippable frame, which xopen does not take for Zstandard.
 _PZSTD = b"\x50\x2a\x4d\x18"
+_FAILURES: tuple[Any, ...] = (OSError, isal_zlib.IsalError, lzma.LZMAError, ZstdError)
 
 
 def name_of(path: Path) -> str:
@@ -36,7 +37,7 @@ def reading(name: str) -> Iterator[None]:
         yield
     except EOFError as error:
         raise InputError(f"{name}: the file is cut short. Was it copied in full?") from error
-    except (OSError, isal_zlib.IsalError, lzma.LZMAError, ZstdError) as error:
+    except _FAILURES as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{name}: cannot read: {error.strerror}") from error
         raise InputError(f"{name}: the compressed data are damaged ({error})") from error
@@ -48,12 +49,15 @@ class Stream(io.RawIOBase):
     It has no `name`, so xopen goes by its content. Closing it closes `source` and `under`.
     """
 
-    def __init__(self, label: str, source: Any, under: "Stream | None" = None) -> None:
+    def __init__(
+        self, label: str, source: Any, under: "Stream | None" = None, *, bgzf: bool = False
+    ) -> None:
         self.label = label
         self.under = under
         self.position = 0
         self.tail = b""  # the last bytes taken from the source
         self._source = source
+        self._bgzf, self._needs_end = bgzf, False
         # One read at a time, so that the bytes before a damaged place are not lost with it.
         self._read = getattr(source, "readinto1", source.readinto)
         self._ahead = bytearray()
@@ -62,6 +66,10 @@ class Stream(io.RawIOBase):
     def disk_position(self) -> int:
         """How many bytes of the file itself have been read."""
         return self.position if self.under is None else self.under.disk_position
+
+    def require_bgzf_end(self) -> None:
+        """For BAM, which a killed writer leaves valid but for this. Some FASTQ never has it."""
+        self._needs_end = self._bgzf
 
     def readable(self) -> bool:
         return True
@@ -89,7 +97,9 @@ class Stream(io.RawIOBase):
     def _take(self, room: memoryview) -> int:
         with reading(self.label):
             count: int = self._read(room)
-        keep = len(BGZF_END)
+            if not count and self._needs_end and self.under and self.under.tail != _BGZF_END:
+                raise EOFError
+        keep = len(_BGZF_END)
         self.tail = (self.tail + room[max(count - keep, 0) : count])[-keep:]
         return count
 
@@ -100,17 +110,26 @@ class Stream(io.RawIOBase):
             self.under.close()
 
 
+def decompress(raw: Stream) -> Stream:
+    """The content of a stream that may be compressed. Closing it closes `raw`."""
+    with reading(raw.label), contextlib.ExitStack() as on_failure:
+        on_failure.enter_context(raw)
+        magic = raw.peek(4)
+        # threads=0 inflates straight into the caller's buffer, and runs no outside program.
+        content: object = xopen(
+            cast(BinaryIO, raw), "rb", threads=0, format="zst" if magic == _PZSTD else None
+        )
+        on_failure.pop_all()
+    if content is raw:
+        return raw
+    return Stream(raw.label, content, raw, bgzf=magic == _BGZF_END[:4])
+
+
 def decompressed(path: Path) -> Stream:
     """Like `open_stream`, but unbuffered: a read may give fewer bytes than it was asked for."""
-    name = name_of(path)
-    with reading(name), contextlib.ExitStack() as on_failure:
+    with reading(name_of(path)):
         file = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
-        raw = on_failure.enter_context(Stream(name, file))
-        # threads=0 inflates straight into the caller's buffer, and runs no outside program.
-        kind = "zst" if raw.peek(4) == _PZSTD else None
-        content: Any = xopen(cast(BinaryIO, raw), "rb", threads=0, format=kind)
-        on_failure.pop_all()
-    return raw if content is raw else Stream(name, content, raw)
+    return decompress(Stream(name_of(path), file))
 
 
 def open_stream(path: Path) -> io.BufferedReader:

@@ -1,0 +1,104 @@
+"""The samtools inside pysam, as a filter in a process of its own.
+
+In this process it would hold the GIL and take over standard output.
+"""
+
+import contextlib
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from typing import Any, cast
+
+from taxobayes.core.errors import InputError
+from taxobayes.sequences.streams import Stream, decompress, reading
+
+_PROGRAM = """
+import sys, pysam
+try:
+    getattr(pysam.samtools, sys.argv[1])(*sys.argv[2:], catch_stdout=False)
+except pysam.SamtoolsError as error:
+    sys.exit(error.value.partition("stderr=")[2] or error.value)
+"""
+
+
+def _local_references() -> str:
+    """REF_PATH without its URLs, which htslib would fetch. Never empty, which means a default."""
+    entries = os.environ.get("REF_PATH", "").split(":")
+    local = [entry for entry in entries if entry.startswith("/") and not entry.startswith("//")]
+    return ":".join(local) or f"{os.devnull}/%s"
+
+
+class _Filter:
+    """The output of a command that is fed a stream. Its end is a failure if either failed."""
+
+    def __init__(self, source: Stream, arguments: Sequence[str]) -> None:
+        self._source = source
+        self._damage: InputError | None = None
+        self._folder = tempfile.TemporaryDirectory(prefix="taxobayes-", ignore_cleanup_errors=True)
+        self._log = tempfile.TemporaryFile(dir=self._folder.name)  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM, *arguments],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | {"REF_PATH": _local_references(), "TMPDIR": self._folder.name},
+        )
+        self._output: Any = self._process.stdout
+        self._feeder = threading.Thread(target=self._feed, daemon=True)
+        self._feeder.start()
+
+    def _feed(self) -> None:
+        # ValueError: the source was closed because the reader left early.
+        with (
+            contextlib.suppress(BrokenPipeError, ValueError),
+            io.BufferedWriter(cast(io.FileIO, self._process.stdin)) as pipe,
+        ):
+            try:
+                shutil.copyfileobj(self._source, pipe)
+            except InputError as error:
+                self._damage = error
+
+    def readinto(self, room: memoryview) -> int:
+        count: int = self._output.readinto(room)
+        if not count:
+            self._check()
+        return count
+
+    def _check(self) -> None:
+        status = self._process.wait()
+        if self._damage is not None:
+            raise self._damage
+        self._log.seek(0)
+        log = self._log.read().decode(errors="replace")
+        name = self._source.label
+        if "Unable to fetch reference" in log or "MD5 checksum reference mismatch" in log:
+            raise InputError(
+                f"{name}: the reference that this CRAM was made with is not on this computer, and "
+                "is never downloaded. Set REF_PATH to a local folder, or pipe in the output of "
+                "`samtools view -u -T REFERENCE`"
+            )
+        if "EOF marker is absent" in log:
+            raise EOFError
+        if status:
+            said = "; ".join(log.strip().splitlines()[-3:]) or f"exit status {status}"
+            raise InputError(f"{name}: samtools could not read it: {said}")
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._feeder.join(1)
+        self._output.close()
+        self._log.close()
+        self._folder.cleanup()
+
+
+def through_samtools(source: Stream, *arguments: str) -> Stream:
+    """The decompressed output of a command that reads `source`. Closing it closes `source`."""
+    with reading(source.label):
+        return decompress(Stream(source.label, _Filter(source, arguments), source))
