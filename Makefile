@@ -2,20 +2,27 @@
 PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?=
+# Where the deployment tests keep Nextflow and their other tools.
+DEPLOY ?= .deploy
 
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 DEV_INSTALLED := $(VENV)/.dev-installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint format dev
+.PHONY: demo test test-deploy deploy-tools lint format dev
 
 demo: $(INSTALLED)
 	"$(BIN)/taxobayes" demo
 
 # A file's tests share a worker, so that its costly fixtures are made once.
 test: dev
-	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile \
+		--ignore tests/deploy $(PYTEST_ARGS)
+
+# Needs a JDK (17 or newer) and Maven, besides the Debian packages that .ci/run names.
+test-deploy: dev deploy-tools
+	PATH="$(abspath $(DEPLOY))/bin:$$PATH" "$(BIN)/pytest" tests/deploy $(PYTEST_ARGS)
 
 lint: dev
 	"$(BIN)/ruff" check .
@@ -39,3 +46,22 @@ $(INSTALLED): pyproject.toml | $(VENV)/bin/pip
 $(DEV_INSTALLED): pyproject.toml | $(VENV)/bin/pip
 	"$(BIN)/pip" install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@ $(INSTALLED)
+
+MAVEN := mvn --batch-mode --quiet
+RUNTIME := tests/deploy/nextflow_runtime
+
+deploy-tools: $(DEPLOY)/bin/nextflow $(DEPLOY)/bin/multiqc
+
+$(DEPLOY)/bin/nextflow: $(RUNTIME)/nextflow $(RUNTIME)/pom.xml
+	for part in runtime parser; do \
+		rm -rf "$(DEPLOY)/$$part" && \
+		$(MAVEN) -f $(RUNTIME) -P $$part dependency:copy-dependencies \
+			-DoutputDirectory="$(abspath $(DEPLOY))/$$part" || exit; \
+	done
+	install -D $< $@
+
+$(DEPLOY)/bin/multiqc:
+	$(PYTHON) -m venv "$(DEPLOY)/venv"
+	"$(DEPLOY)/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+		'multiqc==1.35' 'nf-core==4.2.1'
+	mkdir -p $(@D) && ln -sf ../venv/bin/nf-core ../venv/bin/multiqc $(@D)
