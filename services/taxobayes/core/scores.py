@@ -26,6 +26,7 @@ class Rule(NamedTuple):
     details: bool = False  # whether to name candidate genomes
     all_scores: bool = False  # whether to give every species' score
     min_log_odds: float | None = None  # of a call against random sequence, in nats for each key
+    min_words: int = 5  # the fewest words that a bootstrap trial draws
 
     def changed(self, **options: float | None) -> "Rule":
         """This rule with the options that are not None, checked."""
@@ -39,6 +40,8 @@ class Rule(NamedTuple):
             raise UsageError(f"--theta is a gap between scores, 0 or more, not {rule.theta}")
         if not math.isfinite(rule.min_log_odds or 0):
             raise UsageError(f"--min-log-odds is a finite number, not {rule.min_log_odds}")
+        if not 5 <= rule.min_words <= 1000:
+            raise UsageError(f"--min-words must be from 5 to 1000, not {rule.min_words}")
         return rule
 
 
@@ -47,6 +50,7 @@ class Features(NamedTuple):
 
     starts: I64
     keys: I64
+    strands: I32 = _NO_ENTRIES  # for `rdp`, 1 for each read that was reversed; no shard needs it
 
 
 class Runs(NamedTuple):
@@ -84,3 +88,4 @@ class Calls(NamedTuple):
     genomes: I32 = _NO_ENTRIES
     # With `Rule.all_scores`, read after read, the score of every species in the order of nodes:
     all_scores: F64 = _NO_SCORES
+    strands: I32 = _NO_ENTRIES  # as in Features

@@ -25,7 +25,7 @@ _A, _C, _G, _N, _T = b"acgnt"
 
 _BASE, _AMINO_ACID, _BLANK, _FOREIGN = range(4)
 _KINDS = np.full(256, _FOREIGN, np.uint8)
-_KINDS[list(b"ACGTUNRYSWKMBDHVXacgtunryswkmbdhvx-.*=?")] = _BASE
+_KINDS[list(b"ACGTUNRYSWKMBDHVXacgtunryswkmbdhvx-.~*=?")] = _BASE
 _KINDS[list(b"EFIJLOPQZefijlopqz")] = _AMINO_ACID
 _KINDS[list(b" \t\r")] = _BLANK
 # About a third of a protein's letters are no base code. A rare stray one is only an unknown base.

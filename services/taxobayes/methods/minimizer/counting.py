@@ -161,7 +161,7 @@ def _translate(colours: I64, set_of: I64) -> None:
 
 
 def count_shared(features: Features, tables: Sequence[Pages], who: Membership, bar: Bar) -> Hits:
-    starts, keys = features
+    starts, keys = features.starts, features.keys
     found = np.empty((len(tables), keys.size + 2 * _LANES), np.int64)
     found[:, keys.size :] = 0
     for row, pages, set_of in zip(found, tables, who.set_of, strict=True):
