@@ -35,7 +35,7 @@ def sketched(folder, sets, key_bits, resources):
 
 def holders(segment, keys):
     found = np.empty_like(keys)
-    look_up(load_pages(segment, segment.read("pages")), keys, found)
+    look_up(load_pages(segment, 1), keys, found)
     (starts, words), _, _ = joined([Source(segment, np.arange(segment.serials.size))], 1)
     members = {
         colour: {

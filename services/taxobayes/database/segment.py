@@ -7,6 +7,7 @@ a JSON footer that lists the chunks, and the footer's length. The manifest holds
 import contextlib
 import hashlib
 import json
+import mmap
 import os
 import weakref
 from collections import defaultdict
@@ -23,6 +24,7 @@ from taxobayes.core.files import replacing
 from taxobayes.core.parallel import ordered_map
 
 PADDING = 64  # readable bytes after each array in memory, for kernels that load whole vectors
+_HUGE_PAGE = 2 << 20
 _CHUNK_LIMIT = 1 << 30  # one system call reads under 2 GB
 
 
@@ -41,15 +43,30 @@ def damaged(path: Path, how: str) -> DatabaseError:
 
 class SegmentWriter:
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+        self._file, self._pending, self.size = file, bytearray(), 0
         self.facts: dict[str, int] = {}
         self.arrays: dict[str, dict[str, Any]] = defaultdict(lambda: {"chunks": []})
 
     def append(self, name: str, chunk: Array) -> None:
         data = np.ascontiguousarray(chunk).reshape(-1).view(np.uint8).data
         self.arrays[name]["dtype"] = chunk.dtype.str
-        self.arrays[name]["chunks"].append((self._file.tell(), len(data), crc32(data)))
-        self._file.write(data)
+        self.arrays[name]["chunks"].append((self.size, len(data), crc32(data)))
+        self._write(data)
+
+    def finish(self) -> str:
+        """Writes the footer, and returns its hash."""
+        footer = json.dumps({"facts": self.facts, "arrays": self.arrays}).encode()
+        self._write(footer + len(footer).to_bytes(8, "little"))
+        self._file.write(self._pending)
+        return hashlib.sha256(footer).hexdigest()
+
+    def _write(self, data: bytes | memoryview) -> None:
+        """In whole huge pages, so that Linux caches the file in them and can map it so."""
+        self.size += len(data)
+        self._pending += data
+        if whole := len(self._pending) // _HUGE_PAGE * _HUGE_PAGE:
+            self._file.write(memoryview(self._pending)[:whole])
+            self._pending = self._pending[whole:]
 
 
 def write_segment(
@@ -61,10 +78,8 @@ def write_segment(
         writer = SegmentWriter(file)
         writer.append("serials", np.array(serials, np.int64))
         fill(writer)
-        footer = json.dumps({"facts": writer.facts, "arrays": writer.arrays}).encode()
-        file.write(footer + len(footer).to_bytes(8, "little"))
-        size = file.tell()
-    return SegmentEntry(name, shard, size, hashlib.sha256(footer).hexdigest())
+        digest = writer.finish()
+    return SegmentEntry(name, shard, writer.size, digest)
 
 
 class Segment:
@@ -84,7 +99,6 @@ class Segment:
         contents = json.loads(footer)
         self.facts: dict[str, int] = contents["facts"]
         self._arrays: dict[str, dict[str, Any]] = contents["arrays"]
-        self._loaded: weakref.WeakValueDictionary[str, Array] = weakref.WeakValueDictionary()
         self.serials: I64 = self.read("serials")
 
     def chunk_sizes(self, name: str) -> list[int]:
@@ -98,20 +112,25 @@ class Segment:
         return data.view(self._arrays[name]["dtype"])
 
     def read(self, name: str, threads: int = 1) -> Array:
-        """A whole array. It is copied, not mapped: NumPy asks for huge pages, which make random
-        look-ups far faster, and what was checked cannot change afterwards."""
-        with contextlib.suppress(KeyError):
-            return self._loaded[name]
+        """A copy of a whole array."""
         starts = starts_of(self.chunk_sizes(name))
         data: U8 = np.empty(starts[-1] + PADDING, np.uint8)[: starts[-1]]
+        self._each(name, lambda i: self._fill(data[starts[i] : starts[i + 1]], name, i), threads)
+        return data.view(self._arrays[name]["dtype"])
 
-        def fill(chunks: I64) -> None:
-            for i in chunks:
-                self._fill(data[starts[i] : starts[i + 1]], name, i)
+    def map(self, name: str, threads: int) -> tuple[U8, I64]:
+        """The whole file, mapped, and where in it each of an array's chunks starts."""
+        mapping = mmap.mmap(self._file, 0, access=mmap.ACCESS_READ)
+        with contextlib.suppress(AttributeError, OSError):  # only advice, and only for Linux
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+        data, chunks = np.frombuffer(mapping, np.uint8), self._arrays[name]["chunks"]
+        self._each(name, lambda i: self._check(data[chunks[i][0] :], name, i), threads)
+        return data, np.array([offset for offset, _, _ in chunks], np.int64)
 
-        list(ordered_map(fill, np.array_split(np.arange(starts.size - 1), threads), threads))
-        array = self._loaded[name] = data.view(self._arrays[name]["dtype"])
-        return array
+    def _each(self, name: str, work: Callable[[int], None], threads: int) -> None:
+        """Gives each thread one stretch of an array's chunks."""
+        stretches = np.array_split(np.arange(len(self._arrays[name]["chunks"])), threads)
+        list(ordered_map(lambda stretch: list(map(work, stretch)), stretches, threads))
 
     def verify(self) -> None:
         for name, array in self._arrays.items():
@@ -119,11 +138,15 @@ class Segment:
                 self.chunk(name, index)
 
     def _fill(self, target: U8, name: str, index: int) -> None:
-        offset, size, checksum = self._arrays[name]["chunks"][index]
+        offset, size, _ = self._arrays[name]["chunks"][index]
         try:
             for at in range(0, size, _CHUNK_LIMIT):
                 os.preadv(self._file, [target[at : at + _CHUNK_LIMIT].data], offset + at)
         except OSError as error:
             raise damaged(self.path, f"cannot be read: {error.strerror}") from error
-        if crc32(target.data) != checksum:
+        self._check(target, name, index)
+
+    def _check(self, data: U8, name: str, index: int) -> None:
+        offset, size, checksum = self._arrays[name]["chunks"][index]
+        if crc32(data[:size].data) != checksum:
             raise damaged(self.path, f"the checksum of bytes {offset} to {offset + size} is wrong")

@@ -123,7 +123,7 @@ class _Scorer:
     ) -> None:
         self._method, self._catalogue = method, catalogue
         self._sources, self._threads = sources, threads
-        self._tables = [load_pages(each, each.read("pages", threads)) for each, _ in sources]
+        self._tables = [load_pages(each, threads) for each, _ in sources]
         self._loading = threading.Lock()
         if not method.by_species:
             self._voters, self._members = _genome_voters(catalogue), self._genomes

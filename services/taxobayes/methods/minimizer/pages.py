@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, U8, starts_of
+from taxobayes.core.arrays import I64, U8
 from taxobayes.core.intrinsics import equal_tags, load64, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.database.segment import PADDING, Segment
@@ -113,12 +113,12 @@ def shapes_of(segment: Segment) -> list[Shape]:
     return [Shape(*row) for row in segment.read("shapes").reshape(-1, len(Shape._fields)).tolist()]
 
 
-def load_pages(segment: Segment, data: U8) -> Pages:
-    """`data` is the segment's array of pages."""
+def load_pages(segment: Segment, threads: int) -> Pages:
+    """The footer that follows the last page leaves room for loads of whole vectors."""
+    data, directory = segment.map("pages", threads)
     bucket_bits, stored, payload = np.array(shapes_of(segment)).T
-    directory = starts_of(segment.chunk_sizes("pages"))[:-1]
     rows = np.column_stack([directory, directory + (4 << bucket_bits) + 4, stored, payload])
-    return Pages(_padded(data), rows, segment.facts["inner_bits"])
+    return Pages(data, rows, segment.facts["inner_bits"])
 
 
 @inline
