@@ -7,7 +7,7 @@ import numpy as np
 from taxobayes.core.arrays import I64, U8
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
-from taxobayes.core.intrinsics import copy_bytes, equal_mask, find_byte, trailing_zeros
+from taxobayes.core.intrinsics import copy_bytes, equal_mask, find_byte, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.sequences.chunks import (
     END,
@@ -20,6 +20,7 @@ from taxobayes.sequences.chunks import (
 )
 from taxobayes.sequences.fastx import LF, SPACE, TAB, is_space, skip_spaces, without_cr
 
+_ROWS_AHEAD = 16  # another core read the text, so it is fetched before it is needed
 _SLASH, _ONE, _TWO = b"/12"
 _A, _C, _G, _N, _T = b"acgnt"
 
@@ -34,6 +35,9 @@ _PROTEIN_ONE_IN = 10
 
 @inline
 def _copy_sequence(text: U8, frames: I64, row: int, bases: U8, to: int) -> int:
+    coming = frames[min(row + _ROWS_AHEAD, len(frames) - 1), SEQUENCE]
+    for line in range(3):
+        prefetch(text, coming + 64 * line)
     at, stop = frames[row, SEQUENCE], frames[row, SEQUENCE_END]
     while at < stop:
         end = find_byte(text, LF, at, stop)
@@ -95,6 +99,9 @@ def _check_letters(bases: U8, starts: I64) -> tuple[int, int]:
 @inline
 def _header(text: U8, frames: I64, row: int) -> tuple[int, int]:
     """The header line without its first letter and the blanks around it."""
+    coming = frames[min(row + _ROWS_AHEAD, len(frames) - 1), START]
+    prefetch(text, coming)
+    prefetch(text, coming + 64)
     end = frames[row, SEQUENCE]
     start = skip_spaces(text, frames[row, START] + 1, end)
     while end > start and is_space(text[end - 1]):
