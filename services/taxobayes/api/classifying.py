@@ -43,6 +43,8 @@ class Classifier:
         details: bool = False,
         all_scores: bool = False,
         min_log_odds: float | None = None,
+        per_read: bool = False,
+        min_confidence: float | None = None,
         threads: int | None = None,
         max_memory: int | str | None = None,
         progress: Progress = silent,
@@ -54,6 +56,8 @@ class Classifier:
             phi=phi,
             theta=theta,
             details=details,
+            per_read=per_read,
+            min_confidence=min_confidence,
             all_scores=all_scores,
             min_log_odds=min_log_odds,
         )

@@ -17,6 +17,8 @@ rule_options = options(
     click.option("--mu", type=float, help="The least fraction of minimizers shared with a call."),
     click.option("--phi", type=float, help="The score of a minimizer that is not shared [-2000]."),
     click.option("--theta", type=float, help="The widest gap between candidates' scores [1500]."),
+    click.option("--per-read", is_flag=True, help="Call each read alone, with no sample step."),
+    click.option("--min-confidence", type=float, help="Trace calls back until they are this sure."),
     click.option("--details", is_flag=True, help="Also write lineages, scores and genomes."),
     click.option("--all-scores", is_flag=True, help="For nbc: also write every species' score."),
     click.option("--min-log-odds", type=float, help="For nbc: below this, a read is unknown."),

@@ -4,19 +4,16 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from taxobayes.core.batch import Heads, ReadBatch
+from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import DatabaseError
+from taxobayes.core.scores import Called as Called
 from taxobayes.core.scores import Calls, Rule
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
+from taxobayes.sample.confidence import confident
 from taxobayes.sequences.reads import Block, read_blocks
 from taxobayes.sequences.samples import Sample
 from taxobayes.shard.shard import Holding, Shard
-
-
-class Called(NamedTuple):
-    heads: Heads
-    calls: Calls
 
 
 class Job(NamedTuple):
@@ -54,6 +51,12 @@ class Coordinator:
         self._judge, self._shards = method_of(snapshot).judge(snapshot), shards
 
     def call(self, batch: ReadBatch, rule: Rule) -> Calls:
+        """Final calls, each on its read's own evidence."""
+        calls = self.decide(batch, rule._replace(per_read=True))
+        return confident(calls, self.legend.catalogue.tree.parents, rule.min_confidence)
+
+    def decide(self, batch: ReadBatch, rule: Rule) -> Calls:
+        """Calls that still await a `SampleStep`."""
         features = self._judge.featurise(batch)
         scores = [shard.score(features, rule) for shard in self._shards]
         return self._judge.decide(features, scores, rule)
@@ -61,6 +64,6 @@ class Coordinator:
     def jobs(self, sample: Sample, rule: Rule) -> Iterator[Job]:
         def run(block: Block) -> Called:
             batch = block.parse()
-            return Called(batch.heads(), self.call(batch, rule))
+            return Called(batch.heads(), self.decide(batch, rule))
 
         return (Job(functools.partial(run, block), block.size) for block in blocks_of(sample))

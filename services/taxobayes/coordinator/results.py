@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taxobayes.coordinator.coordinator import Job
-from taxobayes.core.files import Outputs
+from taxobayes.core.files import Outputs, writing
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
 from taxobayes.core.scores import Rule
 from taxobayes.database.snapshot import Legend
-from taxobayes.reports.abundance import abundance_table
+from taxobayes.reports.abundance import abundance_table, abundances
 from taxobayes.reports.calls import CallsFormat
 from taxobayes.reports.counts import Counts
 from taxobayes.reports.details import DetailsFormat
+from taxobayes.reports.evidence import SIGNATURE, evidence_ending
 from taxobayes.reports.kreport import kraken_report
 from taxobayes.reports.record import run_record
+from taxobayes.sample.step import Prepared, SampleStep
 from taxobayes.sequences.samples import Sample
 
 
@@ -41,39 +43,62 @@ class Summary(NamedTuple):
 def output_paths(prefix: Path, rule: Rule) -> dict[str, Path]:
     """The run record is last, so that it appears last."""
     details = ["details.tsv"] if rule.details else []
-    kinds = ["calls.tsv", *details, "kreport.txt", "abundance.tsv", "run.json"]
+    kinds = ["calls.tsv", *details, "kreport.txt", "abundance.tsv", "evidence", "run.json"]
     return {kind: Path(f"{prefix}.{kind}") for kind in kinds}
 
 
 def write_results(run: Run, sample: Sample, jobs: Iterable[Job], prefix: Path) -> Summary:
-    started, paths = time.time(), output_paths(prefix, run.rule)
+    """The evidence file is also the spool, so the batches are written once."""
+    started, paths, catalogue = time.time(), output_paths(prefix, run.rule), run.legend.catalogue
+    with Outputs() as outputs:
+        files = {kind: outputs.open(path) for kind, path in paths.items()}
+        outputs.write(paths["evidence"], SIGNATURE)
+        step = SampleStep(run.legend, run.rule, files["evidence"])
+        _take(run, sample, jobs, step, paths["evidence"])
+        counts = _write_rows(run, step, outputs, paths)
+        record = run_record(run.database, run.legend, run.rule, sample, counts, started)
+        rows = abundances(catalogue, counts, step.findings, relatives=True)
+        ending = evidence_ending(catalogue, record, counts, step.findings, step.offsets)
+        outputs.write(paths["evidence"], ending)
+        outputs.write(paths["kreport.txt"], kraken_report(catalogue.tree, counts).encode())
+        outputs.write(paths["abundance.tsv"], abundance_table(rows).encode())
+        outputs.write(paths["run.json"], record.encode())
+    return Summary(sample.name, prefix, run.legend.version, counts.total, counts.classified)
+
+
+def _take(run: Run, sample: Sample, jobs: Iterable[Job], step: SampleStep, spool: Path) -> None:
+    def prepare(job: Job) -> tuple[Prepared, int]:
+        return step.prepare(job.run()), job.size
+
+    done, whole = 0, _size_of(sample)
+    for batch, size in ordered_map(prepare, jobs, run.threads):
+        with writing(spool):
+            step.add(batch)
+        done += size
+        run.progress(f"Classifying {sample.name}", done, whole)
+    with writing(spool):
+        step.finish()
+
+
+def _write_rows(run: Run, step: SampleStep, outputs: Outputs, paths: dict[str, Path]) -> Counts:
     tree = run.legend.catalogue.tree
     formats: dict[str, CallsFormat | DetailsFormat] = {"calls.tsv": CallsFormat(tree)}
     if run.rule.details:
         formats["details.tsv"] = DetailsFormat(run.legend.catalogue)
 
-    def render(job: Job) -> tuple[list[memoryview], Counts, int]:
-        heads, calls = job.run()
-        rows = [each.rows(heads, calls) for each in formats.values()]
-        return rows, Counts.of(tree, heads, calls), job.size
+    def render(index: int) -> tuple[list[memoryview], Counts]:
+        called = step.final(index)
+        return [each.rows(*called) for each in formats.values()], Counts.of(tree, *called)
 
-    counts, done, whole = Counts.empty(tree), 0, _size_of(sample)
-    with Outputs() as outputs:
-        for path in paths.values():
-            outputs.open(path)
-        for kind, each in formats.items():
-            outputs.write(paths[kind], each.header)
-        for rows, more, size in ordered_map(render, jobs, run.threads):
-            for kind, text in zip(formats, rows, strict=True):
-                outputs.write(paths[kind], text)
-            counts.add(more)
-            done += size
-            run.progress(f"Classifying {sample.name}", done, whole)
-        record = run_record(run.database, run.legend, run.rule, sample, counts, started)
-        outputs.write(paths["kreport.txt"], kraken_report(tree, counts).encode())
-        outputs.write(paths["abundance.tsv"], abundance_table(tree, counts).encode())
-        outputs.write(paths["run.json"], record.encode())
-    return Summary(sample.name, prefix, run.legend.version, counts.total, counts.classified)
+    counts = Counts.empty(tree)
+    for kind, each in formats.items():
+        outputs.write(paths[kind], each.header)
+    for done, (rows, more) in enumerate(ordered_map(render, range(len(step)), run.threads)):
+        for kind, text in zip(formats, rows, strict=True):
+            outputs.write(paths[kind], text)
+        counts.add(more)
+        run.progress("Writing the calls", done, len(step))
+    return counts
 
 
 def _size_of(sample: Sample) -> int:

@@ -28,3 +28,7 @@ class OutputError(TaxobayesError):
 
 class DatabaseError(TaxobayesError):
     """A database that is missing, damaged, too new or busy."""
+
+
+class QuotaError(TaxobayesError):
+    """A sample that needs more scratch space than it is allowed."""

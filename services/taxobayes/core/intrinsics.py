@@ -104,6 +104,17 @@ def store64(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def raise_to(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Raises a byte to at least `value`, atomically."""
+
+    def emit(out: _Emitter, array: Any, index: Any, value: Any) -> None:
+        address = out.address(array, index, _I64(1))
+        out.builder.atomic_rmw("umax", address, out.builder.trunc(value, _I8), "monotonic")
+
+    return _emitting(types.void, emit, array, index, value)
+
+
+@_intrinsic
 def copy_bytes(_: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
     """Copies `size` bytes from source[start] on to target[to] on. They must not overlap."""
 

@@ -9,12 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import F64, I32, I64
+from taxobayes.core.arrays import F32, F64, I32, I64, U32
+from taxobayes.core.batch import Heads
 from taxobayes.core.errors import UsageError
+from taxobayes.core.kernels import inline
+
+LANES = 32  # keys of a read that one word of `held` stands for
 
 _NO_STARTS = np.zeros(0, np.int64)
 _NO_ENTRIES = np.zeros(0, np.int32)
 _NO_SCORES = np.zeros(0)
+_NO_WORDS = np.zeros(0, np.uint32)
+_NO_RUNGS = np.zeros(0, np.float32)
 
 
 class Rule(NamedTuple):
@@ -27,6 +33,8 @@ class Rule(NamedTuple):
     all_scores: bool = False  # whether to give every species' score
     min_log_odds: float | None = None  # of a call against random sequence, in nats for each key
     min_words: int = 5  # the fewest words that a bootstrap trial draws
+    per_read: bool = False  # whether to leave out the sample step
+    min_confidence: float = 0.0
 
     def changed(self, **options: float | None) -> "Rule":
         """This rule with the options that are not None, checked."""
@@ -42,6 +50,8 @@ class Rule(NamedTuple):
             raise UsageError(f"--min-log-odds is a finite number, not {rule.min_log_odds}")
         if not 5 <= rule.min_words <= 1000:
             raise UsageError(f"--min-words must be from 5 to 1000, not {rule.min_words}")
+        if not 0 <= rule.min_confidence <= 1:
+            raise UsageError(f"--min-confidence is from 0 to 1, not {rule.min_confidence}")
         return rule
 
 
@@ -72,6 +82,9 @@ class Runs(NamedTuple):
     genome_shared: I32 = _NO_ENTRIES
     # For `nbc`, a few integers for each read: the shard's part of the posterior's denominator.
     masses: I64 = _NO_STARTS
+    # For the sample step, a bit for each key: does the shard's best species hold it? That is the
+    # one that shares most, or the lowest node of those. See `first_word`.
+    held: U32 = _NO_WORDS
 
 
 class Calls(NamedTuple):
@@ -89,3 +102,24 @@ class Calls(NamedTuple):
     # With `Rule.all_scores`, read after read, the score of every species in the order of nodes:
     all_scores: F64 = _NO_SCORES
     strands: I32 = _NO_ENTRIES  # as in Features
+    # From a method with confidences: that of the call, then of its parent, and so on. A read's
+    # ladder may end before the root; a threshold above its last rung leaves it unclassified.
+    ladder_starts: I64 = _NO_STARTS
+    ladder: F32 = _NO_RUNGS
+    # For the sample step, the keys and which of them the first candidate holds:
+    key_starts: I64 = _NO_STARTS
+    keys: I64 = _NO_STARTS
+    held: U32 = _NO_WORDS
+    # After the sample step, for each read: the call, or a species below it that is the likeliest.
+    likeliest: I32 = _NO_ENTRIES
+
+
+class Called(NamedTuple):
+    heads: Heads
+    calls: Calls
+
+
+@inline
+def first_word(key_starts: I64, read: int) -> int:
+    """Where a read's words of `held` begin. Words that belong to no read are 0."""
+    return key_starts[read] // LANES + read  # type: ignore[no-any-return]

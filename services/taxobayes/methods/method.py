@@ -45,6 +45,7 @@ class Method(ABC):
     takes: ClassVar[Mapping[str, Parameter]]  # fixed when a database is built
     rule: ClassVar[Rule]  # the default
     options: ClassVar[tuple[str, ...]] = ("mu", "phi", "theta", "details")  # of the rule, in use
+    sample_step: ClassVar[bool] = False  # whether its calls are weighed by the whole sample
     lowest_rank: ClassVar[str | None] = "species"  # of the classes; None for the labels' own
 
     def __init__(self, given: Mapping[str, int]) -> None:
@@ -61,7 +62,7 @@ class Method(ABC):
         """The default rule with the options that are given. One that has no effect is refused."""
         given = {name: it for name, it in options.items() if it is not None and it is not False}
         for name in given:
-            if name not in self.options:
+            if name not in (*self.options, "per_read"):  # which is true of any other method
                 raise UsageError(f"the {self.name} method has no --{name.replace('_', '-')}")
         return self.rule.changed(**given)
 

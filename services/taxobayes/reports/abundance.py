@@ -1,18 +1,99 @@
-"""The abundance table: the reads and bases called within each species."""
+"""The abundance table, at any rank."""
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from taxobayes.core.arrays import F64, I64
 from taxobayes.core.tables import as_text
+from taxobayes.database.catalogue import Catalogue
 from taxobayes.reports.counts import Counts, clade_sums
+from taxobayes.sample.findings import Findings
 from taxobayes.taxonomy.ranks import ancestors_at
-from taxobayes.taxonomy.tree import Tree
 
 
-def abundance_table(tree: Tree, counts: Counts, rank: str = "species") -> str:
-    reads, bases = clade_sums(tree, counts.reads), clade_sums(tree, counts.bases)
-    nodes = np.flatnonzero((ancestors_at(tree, rank) == np.arange(len(tree))) & (reads > 0))
-    rows = ["taxid\tname\trank\treads\tbases\n"]
-    for node in nodes[np.argsort(-reads[nodes], kind="stable")]:
-        taxon = tree.taxa[node]
-        rows.append(f"{taxon.taxid}\t{as_text(taxon.name)}\t{rank}\t{reads[node]}\t{bases[node]}\n")
-    return "".join(rows)
+class Abundance(NamedTuple):
+    node: int
+    taxid: int
+    name: str
+    rank: str
+    reads: int  # called within the taxon, and added
+    bases: int  # of those reads
+    share: float  # of the depths at this rank
+    depth: float  # bases over genome size
+    called_reads: int  # as in the Kraken report
+    added_reads: int  # called above the taxon, but likeliest from it
+    # For a species, after a sample step:
+    distinct_minimizers: int | None = None
+    expected_minimizers: int | None = None
+    identity: float | None = None  # a fraction
+    unknown_relative: bool | None = None
+
+
+@functools.lru_cache(maxsize=4)
+def _genome_sizes(catalogue: Catalogue) -> F64:
+    """For each node, the mean over the species of its clade."""
+    sizes = np.rint(catalogue.species_means(it.bases for it in catalogue.genomes)).astype(np.int64)
+    species = clade_sums(catalogue.tree, (sizes > 0).astype(np.int64))
+    return np.maximum(clade_sums(catalogue.tree, sizes) / np.maximum(species, 1), 1)
+
+
+@functools.lru_cache(maxsize=32)
+def _nodes_at(catalogue: Catalogue, rank: str) -> I64:
+    return np.flatnonzero(ancestors_at(catalogue.tree, rank) == np.arange(len(catalogue.tree)))
+
+
+def _support(findings: Findings | None) -> dict[int, tuple[int, int, float, bool]]:
+    if not findings:
+        return {}
+    species, *columns = (column.tolist() for column in findings.support)
+    return dict(zip(species, zip(*columns, strict=True), strict=True))
+
+
+def abundances(
+    catalogue: Catalogue,
+    counts: Counts,
+    findings: Findings | None,
+    rank: str = "species",
+    *,
+    relatives: bool = False,
+) -> list[Abundance]:
+    """The taxa that have reads, most first. With `relatives`, also each species that has none
+    because its reads were judged to come from an unknown relative."""
+    tree, support = catalogue.tree, _support(findings)
+    called, added = clade_sums(tree, counts.reads), clade_sums(tree, counts.added_reads)
+    direct = (counts.bases + counts.added_bases)[:-1]
+    reads, bases, depths = (
+        called + added,
+        clade_sums(tree, direct),
+        direct / _genome_sizes(catalogue),
+    )
+    nodes, listed = _nodes_at(catalogue, rank), reads > 0
+    if findings and relatives:
+        listed[findings.support.species[findings.support.relative]] = True
+    nodes = nodes[listed[nodes]]
+    nodes = nodes[np.argsort(-reads[nodes], kind="stable")]
+    depth = np.array([depths[node : tree.ends[node]].sum() for node in nodes.tolist()])
+    share = depth / (depth.sum() or 1)
+    columns = (nodes, reads[nodes], bases[nodes], share, depth, called[nodes], added[nodes])
+    none = (None,) * len(Abundance._field_defaults)
+    return [
+        Abundance._make(
+            (node, tree.taxa[node].taxid, tree.taxa[node].name, rank, *numbers, *support.get(node, none))
+        )
+        for node, *numbers in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "" if value is None else as_text(str(value))
+
+
+def abundance_table(rows: Iterable[Abundance]) -> str:
+    return "".join("\t".join(map(_cell, row[1:])) + "\n" for row in [Abundance._fields, *rows])

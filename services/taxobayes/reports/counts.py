@@ -12,11 +12,17 @@ from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
 
 
 @kernel
-def _tally(nodes: I32, lengths: I64, mates: int, reads: I64, bases: I64) -> None:
+def _tally(nodes: I32, likeliest: I32, lengths: I64, mates: int, counts: "Counts") -> None:
     for read, node in enumerate(nodes):
-        reads[node] += 1
+        bases = 0
         for mate in range(mates):
-            bases[node] += lengths[read * mates + mate]
+            bases += lengths[read * mates + mate]
+        counts.reads[node] += 1
+        counts.bases[node] += bases
+        if likeliest[read] != node:
+            for taxon, sign in ((node, -1), (likeliest[read], 1)):
+                counts.added_reads[taxon] += sign
+                counts.added_bases[taxon] += sign * bases
 
 
 class Counts(NamedTuple):
@@ -24,15 +30,19 @@ class Counts(NamedTuple):
 
     reads: I64
     bases: I64
+    # What the abundance table moves from the calls down to the likeliest species; each sums to 0.
+    added_reads: I64
+    added_bases: I64
 
     @classmethod
     def empty(cls, tree: Tree) -> "Counts":
-        return cls(*np.zeros((2, len(tree) + 1), np.int64))
+        return cls(*np.zeros((4, len(tree) + 1), np.int64))
 
     @classmethod
     def of(cls, tree: Tree, heads: Heads, calls: Calls) -> "Counts":
         counts = cls.empty(tree)
-        _tally(calls.nodes, heads.lengths, heads.mates, *counts)
+        likeliest = calls.likeliest if calls.likeliest.size else calls.nodes
+        _tally(calls.nodes, likeliest, heads.lengths, heads.mates, counts)
         return counts
 
     def add(self, other: "Counts") -> None:
@@ -46,6 +56,14 @@ class Counts(NamedTuple):
     @property
     def classified(self) -> int:
         return self.total - int(self.reads[UNCLASSIFIED])
+
+    def totals(self) -> dict[str, int]:
+        return {
+            "reads": self.total,
+            "classified": self.classified,
+            "unclassified": self.total - self.classified,
+            "bases": int(self.bases.sum()),
+        }
 
 
 def clade_sums(tree: Tree, direct: I64) -> I64:

@@ -1,4 +1,4 @@
-"""The table behind `--details`: each read's lineage, counts, score and candidate genomes."""
+"""The table behind `--details`: each read's lineage, counts, score, genomes and confidence."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from taxobayes.database.catalogue import Catalogue
 from taxobayes.taxonomy.ranks import RANKS, ancestors_at
 
 _APOSTROPHE, _SEMICOLON = b"';"
-_NUMBERS = 64  # the most bytes that a row's numbers and separators take
+_NUMBERS = 72  # the most bytes that a row's numbers and separators take
 _STARTS_FORMULA = np.array([as_text(f"{chr(byte)}x").startswith("'") for byte in range(128)] * 2)
 _STARTS_FORMULA[[_APOSTROPHE, *range(128, 256)]] = False
 
@@ -53,12 +53,25 @@ def _rows(heads: Heads, calls: Calls, lineages: Texts, genomes: Texts, out: U8) 
         named = calls.genomes[calls.genome_starts[read] : calls.genome_starts[read + 1]]
         for genome in named:
             at = put_byte(out, put_text(out, at, genomes, genome), _SEMICOLON)
-        at = put_byte(out, at - (named.size > 0), NEWLINE)
+        at = put_byte(out, at - (named.size > 0), TAB)
+        if node >= 0 and calls.ladder.size:
+            at = put_decimal(out, at, calls.ladder[calls.ladder_starts[read]], 4)
+        at = put_byte(out, at, NEWLINE)
     return at
 
 
 class DetailsFormat:
-    columns = ("read", "taxid", "rank", *RANKS, "shared", "total", "score", "candidates")
+    columns = (
+        "read",
+        "taxid",
+        "rank",
+        *RANKS,
+        "shared",
+        "total",
+        "score",
+        "candidates",
+        "confidence",
+    )
     header = ("\t".join(columns) + "\n").encode()
 
     def __init__(self, catalogue: Catalogue) -> None:

@@ -25,12 +25,7 @@ def run_record(
         "parameters": rule._asdict(),
         "sample": sample.name,
         "inputs": [files._asdict() for files in sample.runs],
-        "totals": {
-            "reads": counts.total,
-            "classified": counts.classified,
-            "unclassified": counts.total - counts.classified,
-            "bases": int(counts.bases.sum()),
-        },
+        "totals": counts.totals(),
         "times": {
             "started": datetime.fromtimestamp(started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - started, 3),

@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I32, I64, grown, starts_of
+from taxobayes.core.arrays import I32, I64, U32, grown, starts_of
 from taxobayes.core.intrinsics import count_ones, equal_mask32, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.parallel import ordered_map
-from taxobayes.core.scores import Features
+from taxobayes.core.scores import LANES, Features, first_word
 from taxobayes.database.snapshot import Source
 from taxobayes.methods.minimizer.colours import BLOCK, Colours, Palette, Renaming, joined, unions
 from taxobayes.methods.minimizer.pages import Pages, look_up
-
-_LANES = 32  # keys compared at once
 
 
 class Bar(NamedTuple):
@@ -43,6 +41,7 @@ class Hits(NamedTuple):
     starts: I64
     members: I32
     shared: I32
+    held: U32  # the keys of the member that shares most, or of the first of those
 
 
 class Membership(NamedTuple):
@@ -89,6 +88,7 @@ class _Tally(NamedTuple):
     counts: I64
     in_hand: I64  # the members whose mask is set
     in_read: I64  # the members whose count is set
+    log: I64  # for the read so far: a word's number, then a member with its mask
 
 
 @inline
@@ -105,9 +105,11 @@ def _mark(sets: Colours, member_of: I64, which: int, keys: int, tally: _Tally, h
 
 
 @inline
-def _settle(tally: _Tally, hand: int, seen: int) -> int:
+def _settle(tally: _Tally, hand: int, seen: int, word: int, logged: int) -> int:
     for i in range(hand):
         member = np.uint64(tally.in_hand[i])
+        tally.log[np.uint64(logged + 2 * i)] = word
+        tally.log[np.uint64(logged + 2 * i + 1)] = tally.in_hand[i] << LANES | tally.masks[member]
         tally.in_read[np.uint64(seen)] = member
         seen += tally.counts[member] == 0
         tally.counts[member] += count_ones(tally.masks[member])
@@ -116,10 +118,22 @@ def _settle(tally: _Tally, hand: int, seen: int) -> int:
 
 
 @inline
-def _emit(tally: _Tally, seen: int, total: int, bar: Bar, out: Hits, count: int) -> int:
+def _lead(tally: _Tally, seen: int, logged: int, held: U32) -> int:
+    """Sets the leading member's words, and returns its count."""
     best = tally.counts[-1] = 0  # the last member is the one that does not count
     for i in range(seen):
-        best = max(best, tally.counts[np.uint64(tally.in_read[i])])
+        best = max(
+            best, tally.counts[np.uint64(tally.in_read[i])] << 32 | 0xFFFFFFFF - tally.in_read[i]
+        )
+    leader = 0xFFFFFFFF - (best & 0xFFFFFFFF)
+    for i in range(0, logged, 2):
+        entry = tally.log[np.uint64(i + 1)]
+        held[np.uint64(tally.log[np.uint64(i)])] |= entry * (entry >> LANES == leader)
+    return best >> 32
+
+
+@inline
+def _emit(tally: _Tally, seen: int, total: int, best: int, bar: Bar, out: Hits, count: int) -> int:
     for i in range(seen):
         member = np.uint64(tally.in_read[i])
         out.members[np.uint64(count)], out.shared[np.uint64(count)] = member, tally.counts[member]
@@ -130,27 +144,38 @@ def _emit(tally: _Tally, seen: int, total: int, bar: Bar, out: Hits, count: int)
 
 @kernel
 def _count(
-    starts: I64, found: I64, sets: Colours, member_of: I64, bar: Bar, tally: _Tally, out: Hits
+    starts: I64,
+    first: int,
+    found: I64,
+    sets: Colours,
+    member_of: I64,
+    bar: Bar,
+    tally: _Tally,
+    out: Hits,
 ) -> int:
-    """found[s, i] is the set of key i in segment s. Returns how many reads there was room for."""
-    for read in range(starts.size - 1):
+    """found[s, i] is the set of key i in segment s. Returns the first read with no room."""
+    for read in range(first, starts.size - 1):
         if out.starts[read] + tally.counts.size > out.members.size:
             return read
-        end, seen = starts[read + 1], 0
-        for at in range(starts[read], end, _LANES):
+        end, word, seen, logged = starts[read + 1], first_word(starts, read), 0, 0
+        for at in range(starts[read], end, LANES):
             hand = 0
             for segment in range(found.shape[0]):
                 row = found[segment]
-                left = ~equal_mask32(row, at, 0) & ((1 << min(_LANES, end - at)) - 1)
+                left = ~equal_mask32(row, at, 0) & ((1 << min(LANES, end - at)) - 1)
                 while left:
                     i = np.uint64(at + trailing_zeros(left))
                     same = equal_mask32(row, at, row[i]) & left
                     left ^= same
-                    prefetch(sets.starts, row[i + np.uint64(2 * _LANES)])
-                    prefetch(sets.words, sets.starts[np.uint64(row[i + np.uint64(_LANES)])])
+                    prefetch(sets.starts, row[i + np.uint64(2 * LANES)])
+                    prefetch(sets.words, sets.starts[np.uint64(row[i + np.uint64(LANES)])])
                     hand = _mark(sets, member_of, row[i], same, tally, hand)
-            seen = _settle(tally, hand, seen)
-        out.starts[read + 1] = _emit(tally, seen, end - starts[read], bar, out, out.starts[read])
+            if logged + 2 * hand > tally.log.size:
+                return read
+            seen = _settle(tally, hand, seen, word, logged)
+            word, logged = word + 1, logged + 2 * hand
+        total, best = end - starts[read], _lead(tally, seen, logged, out.held)
+        out.starts[read + 1] = _emit(tally, seen, total, best, bar, out, out.starts[read])
     return starts.size - 1
 
 
@@ -162,7 +187,7 @@ def _translate(colours: I64, set_of: I64) -> None:
 
 def count_shared(features: Features, tables: Sequence[Pages], who: Membership, bar: Bar) -> Hits:
     starts, keys = features.starts, features.keys
-    found = np.empty((len(tables), keys.size + 2 * _LANES), np.int64)
+    found = np.empty((len(tables), keys.size + 2 * LANES), np.int64)
     found[:, keys.size :] = 0
     for row, pages, set_of in zip(found, tables, who.set_of, strict=True):
         look_up(pages, keys, row)
@@ -170,12 +195,17 @@ def count_shared(features: Features, tables: Sequence[Pages], who: Membership, b
             _translate(row, set_of)
         elif set_of:
             row += set_of * (row > 0)
-    tally = _Tally(*(np.zeros(who.size + extra, np.int64) for extra in (1, 1, 2, 2)))
-    ends, done = np.zeros_like(starts), 0
+    ends, held, done = (
+        np.zeros_like(starts),
+        np.zeros(keys.size // LANES + starts.size, np.uint32),
+        0,
+    )
     members, shared = np.empty((2, 2 * starts.size + who.size), np.int32)
     while True:
-        out = Hits(ends[done:], members, shared)
-        done += _count(starts[done:], found, who.sets, who.member_of, bar, tally, out)
+        by_member = (np.zeros(who.size + extra, np.int64) for extra in (1, 1, 2, 2))
+        tally = _Tally._make([*by_member, np.empty(members.size + (1 << 16), np.int64)])
+        out = Hits(ends, members, shared, held)
+        done = _count(starts, done, found, who.sets, who.member_of, bar, tally, out)
         if done == starts.size - 1:
-            return Hits(ends, members[: ends[-1]], shared[: ends[-1]])
+            return Hits(ends, members[: ends[-1]], shared[: ends[-1]], held)
         members, shared = grown(members, 3 * members.size), grown(shared, 3 * shared.size)

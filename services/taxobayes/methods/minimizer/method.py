@@ -22,7 +22,8 @@ from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared
 from taxobayes.methods.minimizer.keys import distinct, sorted_set
 from taxobayes.methods.minimizer.merging import merge_segments, write_sketches
 from taxobayes.methods.minimizer.pages import load_pages
-from taxobayes.methods.minimizer.voting import Election, Voters, link, vote
+from taxobayes.methods.minimizer.posterior import Prior, resolve
+from taxobayes.methods.minimizer.voting import Election, Voters, held_by_best, link, vote
 
 
 class _Engine(Method):
@@ -69,7 +70,8 @@ class Minimizer(_Engine):
         "k": Parameter(21, syncmers.LEAST_K, syncmers.MOST_K)
     }
     rule = Rule(mu=0.02)
-    by_species = True
+    options = (*Method.options, "min_confidence")
+    sample_step = by_species = True
 
     def __init__(self, given: Mapping[str, int]) -> None:
         super().__init__(given)
@@ -141,6 +143,8 @@ class _Scorer:
     def score(self, features: Features, rule: Rule) -> Runs:
         hits = count_shared(features, self._tables, self._members, self._method.bar(rule))
         runs = link(hits, features.starts, self._voters, len(self._catalogue.tree), rule)
+        if self._method.sample_step and not rule.per_read:
+            runs = runs._replace(held=hits.held)
         if not rule.details:
             return runs
         if self._method.by_species:
@@ -154,16 +158,22 @@ class _Scorer:
 
 class _Judge:
     def __init__(self, method: _Engine, catalogue: Catalogue) -> None:
-        self._method, self._parents = method, catalogue.tree.parents
+        self._method, self._tree = method, catalogue.tree
+        self._flat = Prior.flat(self._tree)
         self._genomes = _genome_voters(catalogue)
 
     def featurise(self, batch: ReadBatch) -> Features:
         return distinct(self._method.keys(batch), batch.mates)
 
     def decide(self, features: Features, scores: Sequence[Runs], rule: Rule) -> Calls:
-        by_species = self._method.by_species
-        election = Election(self._method.bar(rule), float(rule.theta), by_species, self._parents)
+        by_species, parents = self._method.by_species, self._tree.parents
+        election = Election(self._method.bar(rule), float(rule.theta), by_species, parents)
         calls, ballots = vote(features.starts, scores, election)
+        if self._method.sample_step and rule.per_read:
+            calls = resolve(calls, self._tree, self._flat, ladder=True)
+        elif self._method.sample_step:
+            held = held_by_best(features.starts, scores, calls)
+            calls = calls._replace(key_starts=features.starts, keys=features.keys, held=held)
         if not rule.details:
             return calls
         if by_species:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import F64, I32, I64, starts_of
+from taxobayes.core.arrays import F64, I32, I64, U32, starts_of
 from taxobayes.core.kernels import inline, kernel
-from taxobayes.core.scores import Calls, Rule, Runs
+from taxobayes.core.scores import Calls, Rule, Runs, first_word
 from taxobayes.core.sorting import sort_falling
 from taxobayes.methods.minimizer.counting import Bar, Hits, clears
 from taxobayes.taxonomy.tree import UNCLASSIFIED, common_ancestor
@@ -188,3 +188,23 @@ def vote(keys: I64, scores: Sequence[Runs], election: Election) -> tuple[Calls, 
     _vote(runs, election, work, ballots, calls)
     listed = calls.starts[-1]
     return calls._replace(species=species[:listed], shared=shared[:listed]), ballots
+
+
+@kernel
+def _take_held(runs: Runs, keys: I64, calls: Calls, held: U32) -> None:
+    for read in range(keys.size - 1):
+        best = calls.starts[read]
+        for run in range(runs.starts[read], runs.starts[read + 1]):
+            if best < calls.starts[read + 1] and runs.species[run] == calls.species[best]:
+                for word in range(first_word(keys, read), first_word(keys, read + 1)):
+                    held[word] = runs.held[word]
+
+
+def held_by_best(keys: I64, scores: Sequence[Runs], calls: Calls) -> U32:
+    """Each read's words from the shard of its first candidate."""
+    if len(scores) == 1:
+        return scores[0].held
+    held = np.zeros_like(scores[0].held)
+    for runs in scores:
+        _take_held(runs, keys, calls, held)
+    return held

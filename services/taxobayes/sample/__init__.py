@@ -1,0 +1,1 @@
+"""The sample step: which species are present, and what that says about each read."""

@@ -1,0 +1,75 @@
+"""A sample's batches: set aside as they come, and given back as final calls."""
+
+import os
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from taxobayes.core.errors import QuotaError
+from taxobayes.core.parallel import ordered_map
+from taxobayes.core.resources import format_size
+from taxobayes.core.scores import Called, Rule
+from taxobayes.database.snapshot import Legend
+from taxobayes.methods import method_named
+from taxobayes.sample.findings import Findings, final_calls
+from taxobayes.sample.fitting import fit
+from taxobayes.sample.spooling import pack, unpack
+from taxobayes.sample.survey import Survey
+
+
+class Prepared(NamedTuple):
+    called: Called
+    frame: bytes
+
+
+class SampleStep:
+    """Takes every batch of one sample, then `finish`, then gives the final batches.
+
+    `spool` is a file open for reading and writing, which the caller closes. Under
+    `Rule.per_read`, or for a method with no sample step, only the confidence threshold applies.
+    """
+
+    def __init__(
+        self, legend: Legend, rule: Rule, spool: BinaryIO, quota: int | None = None
+    ) -> None:
+        self._legend, self._rule, self._spool, self._quota = legend, rule, spool, quota
+        wanted = method_named(legend.method, legend.parameters).sample_step and not rule.per_read
+        self._survey = Survey(len(legend.catalogue.tree)) if wanted else None
+        self.offsets = [spool.tell()]  # of the batches in the spool, and of the end
+        self.findings: Findings | None = None
+
+    def prepare(self, called: Called) -> Prepared:
+        """Most of the work of taking a batch. Safe on any thread, in any order."""
+        if self._survey:
+            self._survey.sketch(called.calls)
+        return Prepared(called, pack(called, self._rule))
+
+    def add(self, batch: Prepared) -> None:
+        """Takes the next batch in input order."""
+        end = self.offsets[-1] + len(batch.frame)
+        if self._quota is not None and end - self.offsets[0] > self._quota:
+            raise QuotaError(
+                f"the sample needs more than the {format_size(self._quota)} that it may spool. "
+                "Raise the quota, or classify with --per-read."
+            )
+        self._spool.write(batch.frame)
+        self.offsets.append(end)
+        if self._survey:
+            self._survey.add(batch.called.calls)
+
+    def finish(self) -> None:
+        self._spool.flush()
+        if self._survey:
+            self.findings, self._survey = fit(self._survey.census(), self._legend), None
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def final(self, index: int) -> Called:
+        """One batch, after `finish`. Safe on any thread."""
+        start, end = self.offsets[index : index + 2]
+        heads, calls = unpack(os.pread(self._spool.fileno(), end - start, start))
+        tree = self._legend.catalogue.tree
+        return Called(heads, final_calls(calls, tree, self._rule, self.findings))
+
+    def batches(self, threads: int = 1) -> Iterator[Called]:
+        return ordered_map(self.final, range(len(self)), threads)
