@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from taxobayes.api.databases import Database as Database
     from taxobayes.api.databases import build as build
     from taxobayes.api.databases import finalise as finalise
+    from taxobayes.api.extracting import extract as extract
+    from taxobayes.api.merging import merge as merge
+    from taxobayes.api.reporting import report as report
     from taxobayes.coordinator.results import Summary as Summary
     from taxobayes.core.errors import TaxobayesError as TaxobayesError
     from taxobayes.trainer.draft import Change as Change
@@ -22,7 +25,10 @@ _HOMES = {
     "Summary": "coordinator.results",
     "TaxobayesError": "core.errors",
     "build": "api.databases",
+    "extract": "api.extracting",
     "finalise": "api.databases",
+    "merge": "api.merging",
+    "report": "api.reporting",
 }
 __all__ = list(_HOMES)
 

@@ -45,6 +45,11 @@ def _nodes_at(catalogue: Catalogue, rank: str) -> I64:
     return np.flatnonzero(ancestors_at(catalogue.tree, rank) == np.arange(len(catalogue.tree)))
 
 
+def direct_depths(catalogue: Catalogue, counts: Counts) -> F64:
+    """For each node, the depth of the reads that belong to it and to none below it."""
+    return (counts.bases + counts.added_bases)[:-1] / _genome_sizes(catalogue)
+
+
 def _support(findings: Findings | None) -> dict[int, tuple[int, int, float, bool]]:
     if not findings:
         return {}
@@ -64,12 +69,8 @@ def abundances(
     because its reads were judged to come from an unknown relative."""
     tree, support = catalogue.tree, _support(findings)
     called, added = clade_sums(tree, counts.reads), clade_sums(tree, counts.added_reads)
-    direct = (counts.bases + counts.added_bases)[:-1]
-    reads, bases, depths = (
-        called + added,
-        clade_sums(tree, direct),
-        direct / _genome_sizes(catalogue),
-    )
+    reads, bases = called + added, clade_sums(tree, counts.bases + counts.added_bases)
+    depths = direct_depths(catalogue, counts)
     nodes, listed = _nodes_at(catalogue, rank), reads > 0
     if findings and relatives:
         listed[findings.support.species[findings.support.relative]] = True
@@ -81,7 +82,14 @@ def abundances(
     none = (None,) * len(Abundance._field_defaults)
     return [
         Abundance._make(
-            (node, tree.taxa[node].taxid, tree.taxa[node].name, rank, *numbers, *support.get(node, none))
+            (
+                node,
+                tree.taxa[node].taxid,
+                tree.taxa[node].name,
+                rank,
+                *numbers,
+                *support.get(node, none),
+            )
         )
         for node, *numbers in zip(*(column.tolist() for column in columns), strict=True)
     ]

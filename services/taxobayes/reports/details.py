@@ -28,6 +28,15 @@ _STARTS_FORMULA[[_APOSTROPHE, *range(128, 256)]] = False
 
 
 @inline
+def put_id(out: U8, at: int, heads: Heads, read: int) -> int:
+    """A read's id, as a cell that a spreadsheet will not run."""
+    start, end = heads.id_starts[read], heads.id_starts[read + 1]
+    if end > start and _STARTS_FORMULA[heads.ids[start]]:
+        at = put_byte(out, at, _APOSTROPHE)
+    return put_slice(out, at, heads.ids, start, end)
+
+
+@inline
 def _shared_with_call(calls: Calls, read: int) -> int:
     """The called species' count or, for a call above the species, the best one."""
     shared = 0
@@ -41,10 +50,7 @@ def _shared_with_call(calls: Calls, read: int) -> int:
 def _rows(heads: Heads, calls: Calls, lineages: Texts, genomes: Texts, out: U8) -> int:
     at = 0
     for read, node in enumerate(calls.nodes):
-        start, end = heads.id_starts[read], heads.id_starts[read + 1]
-        if end > start and _STARTS_FORMULA[heads.ids[start]]:
-            at = put_byte(out, at, _APOSTROPHE)
-        at = put_text(out, put_slice(out, at, heads.ids, start, end), lineages, node + 1)
+        at = put_text(out, put_id(out, at, heads, read), lineages, node + 1)
         at = put_byte(out, put_number(out, at, _shared_with_call(calls, read)), TAB)
         at = put_byte(out, put_number(out, at, calls.totals[read]), TAB)
         if node >= 0:

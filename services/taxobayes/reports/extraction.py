@@ -1,0 +1,161 @@
+"""The records of the reads that were called in chosen clades."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from xopen import xopen
+
+from taxobayes.core.arrays import I32, I64, U8, Bools
+from taxobayes.core.batch import Heads
+from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.intrinsics import copy_bytes
+from taxobayes.core.kernels import kernel
+from taxobayes.sequences.parsing import same_text
+from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
+
+Records = tuple[U8, I64]  # read i's record is text[starts[i]:starts[i + 1]]
+
+_COMPRESSIONS: dict[str, Literal["gz", "bz2", "xz", "zst"]] = {
+    ".gz": "gz",
+    ".bz2": "bz2",
+    ".xz": "xz",
+    ".zst": "zst",
+}
+_ADVICE = "Give the files that were classified, in the same order"
+
+
+def _clade(tree: Tree, taxon: str) -> slice:
+    """The nodes of a clade that is given by taxid or by name."""
+    key = " ".join(taxon.split()).casefold()
+    if key in ("0", "unclassified"):
+        return slice(UNCLASSIFIED, None)
+    nodes = [n for n, it in enumerate(tree.taxa) if key == str(it.taxid)]
+    nodes = nodes or [n for n, it in enumerate(tree.taxa) if key == it.name.casefold()]
+    if not nodes:
+        raise InputError(
+            f"the database had no taxon {taxon!r}, so no read can have been called as it. "
+            "Give a taxid or a name at species rank or above, or 'unclassified'"
+        )
+    if len(nodes) > 1:
+        meanings = ", ".join(f"{tree.taxids[n]} ({tree.taxa[n].rank})" for n in nodes)
+        raise UsageError(f"{taxon!r} names several taxa. Give one of these taxids: {meanings}")
+    return slice(nodes[0], tree.ends[nodes[0]])
+
+
+def wanted_nodes(tree: Tree, keep: Sequence[str], drop: Sequence[str]) -> Bools:
+    """For each node, and then for the unclassified: in a kept clade, if any, and no dropped one."""
+    if not keep and not drop:
+        raise UsageError("name a taxon to --keep or to --drop")
+    allowed = np.ones(len(tree) + 1, np.bool_)
+    for taxon in drop:
+        allowed[_clade(tree, taxon)] = False
+    kept = np.full_like(allowed, not keep)
+    for taxon in keep:
+        clade = _clade(tree, taxon)
+        if not allowed[clade][0]:
+            raise UsageError(f"--keep {taxon!r} lies within what --drop removes")
+        kept[clade] = True
+    return kept & allowed
+
+
+@kernel
+def _first_difference(one: Heads, start: int, other: Heads, other_start: int, count: int) -> int:
+    """Of `count` reads from each, the first whose id or length differs, or -1."""
+    for i in range(count):
+        a, b = start + i, other_start + i
+        same = same_text(
+            one.ids,
+            one.id_starts[a],
+            one.id_starts[a + 1],
+            other.ids,
+            other.id_starts[b],
+            other.id_starts[b + 1],
+        )
+        for mate in range(one.mates):
+            same &= one.lengths[a * one.mates + mate] == other.lengths[b * one.mates + mate]
+        if not same:
+            return i
+    return -1
+
+
+def _described(heads: Heads, read: int) -> str:
+    name = heads.ids[heads.id_starts[read] : heads.id_starts[read + 1]][:200].tobytes()
+    lengths = "|".join(map(str, heads.lengths[read * heads.mates : (read + 1) * heads.mates]))
+    return f"{name.decode(errors='replace')!r} of {lengths} bases"
+
+
+class _Pending(NamedTuple):
+    heads: Heads
+    nodes: I32
+    start: int  # the first read that has not been asked for
+
+
+class SavedCalls:
+    """Hands out saved calls in step with the reads, and checks that they are the same reads."""
+
+    def __init__(self, batches: Iterable[tuple[Heads, I32]]) -> None:
+        self._batches: Iterator[_Pending] = (_Pending(*it, 0) for it in batches if it[1].size)
+        self._pending = next(self._batches, None)
+        self.taken = 0
+
+    def take(self, file: str, heads: Heads) -> I32:
+        """The nodes of the next reads."""
+        nodes, done = np.empty(heads.id_starts.size - 1, np.int32), 0
+        while done < nodes.size:
+            if self._pending is None:
+                raise InputError(
+                    f"{file}: has more reads than the {self.taken:,} classified. {_ADVICE}"
+                )
+            saved, calls, start = self._pending
+            if saved.mates > heads.mates:
+                raise InputError(f"{file}: pairs were classified. Give --mates or --interleaved")
+            if saved.mates < heads.mates:
+                raise InputError(f"{file}: single reads were classified, not pairs. {_ADVICE}")
+            count = min(nodes.size - done, calls.size - start)
+            if (i := _first_difference(heads, done, saved, start, count)) >= 0:
+                raise InputError(
+                    f"{file}: read {self.taken + i + 1:,} is {_described(heads, done + i)}, but "
+                    f"the one classified was {_described(saved, start + i)}. {_ADVICE}"
+                )
+            nodes[done : done + count] = calls[start : start + count]
+            done, start, self.taken = done + count, start + count, self.taken + count
+            more = start < calls.size
+            self._pending = _Pending(saved, calls, start) if more else next(self._batches, None)
+        return nodes
+
+    def finish(self, file: str) -> None:
+        if self._pending is not None:
+            raise InputError(
+                f"{file}: ended after {self.taken:,} reads, but more were classified. {_ADVICE}"
+            )
+
+
+@kernel
+def _gather(mates: tuple[Records, Records], count: int, reads: I64, out: U8) -> int:
+    at = 0
+    for read in reads:
+        for mate in range(count):
+            text, starts = mates[mate]
+            size = starts[read + 1] - starts[read]
+            copy_bytes(out, at, text, starts[read], size)
+            at += size
+    return at
+
+
+def chosen_records(mates: Sequence[Records], reads: I64) -> memoryview:
+    """The records of some reads. With two mates, they alternate."""
+    out = np.empty(sum(text.size for text, _ in mates), np.uint8)
+    return out[: _gather((mates[0], mates[-1]), len(mates), reads, out)].data
+
+
+def packed(text: bytes | memoryview, path: Path) -> bytes | memoryview:
+    """Text compressed as the path's suffix says. Such pieces, end to end, are a valid file."""
+    if (compression := _COMPRESSIONS.get(path.suffix.lower())) is None:
+        return text
+    piece = io.BytesIO()
+    with xopen(piece, "wb", format=compression, threads=0) as file:
+        file.write(text)
+    return piece.getvalue()
