@@ -3,7 +3,9 @@ import pytest
 from taxobayes.references.cells import parse_date, parse_taxid
 
 
-@pytest.mark.parametrize("text", ["10710", "10710.0", "10710,00", "10,710", "10 710", "txid10710"])
+@pytest.mark.parametrize(
+    "text", ["10710", "10710.0", "10710,00", "10,710", "10 710", "1.0710E+04", "txid10710"]
+)
 def test_taxid(text):
     assert parse_taxid(text) == 10710
 

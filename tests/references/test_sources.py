@@ -164,3 +164,14 @@ def test_contradicting_labels(tmp_path):
     write(tmp_path, {"t": "a\t5\na\t5\na\t6\n"})
     with pytest.raises(InputError, match=r"row 3: a is described otherwise in .* row 1"):
         read_labels(tmp_path / "t")
+
+
+def test_a_bad_first_row_is_not_taken_for_a_title(tmp_path):
+    write(tmp_path, {"t": "My labels\na\tabout 5\nb\t6\n"})
+    with pytest.raises(InputError, match="row 2: 'about 5' is not a taxid"):
+        read_labels(tmp_path / "t")
+
+
+def test_rank_columns_as_a_spreadsheet_saves_them(tmp_path):
+    write(tmp_path, {"t": "Accession\tSpecies\tGenus\tFamily\na\t29,485\t629.0\tYersiniaceae\n"})
+    assert [step[2] for step in read_labels(tmp_path / "t")["a"]] == [0, 629, 29485]

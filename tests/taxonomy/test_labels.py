@@ -51,6 +51,7 @@ def test_strains_and_retired_taxids_go_to_their_species():
         (561, TAXONOMY, "Escherichia, genus"),
         (5, TAXONOMY, "not in the taxonomy"),
         (562, NONE, "--taxonomy"),
+        (parse_lineage("s__a\0"), NONE, "control character"),
         (COLI[:2], NONE, "has no species"),
         (parse_lineage("a;b;c;d;e;f;g;h"), NONE, "has no species"),
     ],

@@ -17,8 +17,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError
 
-# The stub of isal declares its error as an instance, not as a class.
-_FAILURES: Any = (OSError, zlib.error, isal_zlib.error, lzma.LZMAError, ZstdError)
+_FAILURES: tuple[Any, ...] = (OSError, zlib.error, isal_zlib.IsalError, lzma.LZMAError, ZstdError)
 
 
 @contextlib.contextmanager

@@ -105,37 +105,50 @@ def _heading(text: str) -> str:
 
 
 def _find_start(path: Path, lines: list[str], layouts: Sequence[Layout]) -> _Start:
-    closest: tuple[int, list[str]] = (0, list(layouts[0].needs))
-    for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS):
-        try:
-            cells = next(
-                csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True)
-            )
-        except csv.Error:
-            continue
-        cells = [cell.strip() for cell in cells]
-        if separator == " " and (line.startswith("#") or re.search("[\t,]", line)):
-            continue
+    if not any(line.strip() for line in lines):
+        raise InputError(f"{path}: the table is empty")
+    headed = [layout for layout in layouts if not layout.is_row]
+    closest: tuple[int, Sequence[str]] = 0, min((layout.needs for layout in headed), key=len)
+    for number, separator, cells in _splits(lines):
         headings = [_heading(cell) for cell in cells]
-        for layout in layouts:
-            quotes = layout.quotes or separator != "\t" or line.startswith('"')
-            if layout.is_row:
-                if not line.startswith("#") and layout.is_row(cells):
-                    places = {column: place for place, column in enumerate(layout.columns)}
-                    return _Start(layout, number, separator, quotes, [], places)
-                continue
+        for layout in headed:
             places = _places(layout, headings)
             missing = [column for column in layout.needs if column not in places]
             if not missing:
                 for place in places.values():
                     if headings.count(headings[place]) > 1:
                         raise InputError(f"{path}: two columns are named {cells[place]!r}")
+                quotes = layout.quotes or separator != "\t" or lines[number].startswith('"')
                 return _Start(layout, number + 1, separator, quotes, cells, places)
             if len(places) > closest[0]:
                 closest = len(places), missing
-    if not any(line.strip() for line in lines):
-        raise InputError(f"{path}: the table is empty")
+    for layout in layouts:
+        if start := _headless_start(lines, layout):
+            return start
     raise InputError(f"{path}: found no header row with a column for: {', '.join(closest[1])}")
+
+
+def _headless_start(lines: list[str], layout: Layout) -> _Start | None:
+    """The first line of several cells, so that a bad first row is not taken for a title."""
+    firsts: dict[str, int] = {}
+    for number, separator, cells in _splits(lines):
+        if layout.is_row and sum(map(bool, cells)) > 1 and not cells[0].startswith("#"):
+            first = firsts.setdefault(separator, number)
+            if layout.is_row(cells):
+                places = {column: place for place, column in enumerate(layout.columns)}
+                return _Start(layout, first, separator, True, [], places)
+    return None
+
+
+def _splits(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line's number and cells, under each separator that it might have."""
+    for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS):
+        if separator != " " or not re.search("^#|[\t,]", line):
+            with contextlib.suppress(csv.Error):
+                [cells] = csv.reader(
+                    [line.strip(" \n")], delimiter=separator, skipinitialspace=True
+                )
+                yield number, separator, [cell.strip() for cell in cells]
 
 
 def _places(layout: Layout, headings: list[str]) -> dict[str, int]:

@@ -9,8 +9,9 @@ from taxobayes.references.cells import parse_date, parse_status, parse_taxid
 from taxobayes.references.reference import LabelStatus, Provenance
 from taxobayes.taxonomy.labels import Label, Step, parse_lineage
 from taxobayes.taxonomy.ranks import RANKS
-from taxobayes.taxonomy.taxonomy import MAX_TAXID, Taxonomy
-from taxobayes.taxonomy.tree import ROOT_TAXID
+from taxobayes.taxonomy.taxonomy import Taxonomy
+
+_NUMBER = re.compile(r"\d[\d.,\s]*(E\+\d+)?", re.IGNORECASE)
 
 
 class Description(NamedTuple):
@@ -39,7 +40,8 @@ def _describe_own(row: Row, _: Taxonomy | None) -> Description:
 
 
 def _describe_pair(row: Row, _: Taxonomy | None) -> Description:
-    text = row.cells["label"]
+    if not (text := row.optional("label")):
+        raise ValueError("has neither a taxid nor a lineage")
     return Description(
         parse_lineage(text) if _is_lineage(text) else parse_taxid(text), Provenance()
     )
@@ -52,7 +54,7 @@ def _is_lineage(text: str) -> bool:
 def _is_pair(cells: list[str]) -> bool:
     if len(cells) < 2 or any(cells[2:]) or not cells[0] or re.search(r"__|\s", cells[0]):
         return False
-    return bool(re.fullmatch(r"\d+(\.0)?", cells[1])) or _is_lineage(cells[1])
+    return bool(_NUMBER.fullmatch(cells[1])) or _is_lineage(cells[1])
 
 
 def describe_assembly(row: Row, taxonomy: Taxonomy | None) -> Description:
@@ -95,13 +97,13 @@ def _describe_ranks(row: Row, taxonomy: Taxonomy | None) -> Description:
     """A column for each rank. Numbers become taxids, and a taxonomy only lends them names."""
     steps: list[Step] = []
     for rank in RANKS:
-        if name := re.sub("^[a-z]__", "", row.optional(rank)):
-            number = re.fullmatch(r"([0-9]{1,10})(\.0)?", name)
-            if number and ROOT_TAXID < (taxid := int(number[1])) <= MAX_TAXID:
-                known = taxonomy.taxon(taxid) if taxonomy else None
-                steps.append((rank, known.name if known else str(taxid), taxid))
-            else:
-                steps.append((rank, name, 0))
+        name = re.sub("^[a-z]__", "", row.optional(rank))
+        if name not in ("0", "1") and (_NUMBER.fullmatch(name) or name.startswith("#")):
+            taxid = parse_taxid(name)  # which refuses a spreadsheet's #REF!
+            known = taxonomy.taxon(taxid) if taxonomy else None
+            steps.append((rank, known.name if known else str(taxid), taxid))
+        elif name:
+            steps.append((rank, name, 0))
     return Description(tuple(steps), Provenance())
 
 

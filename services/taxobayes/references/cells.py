@@ -31,6 +31,9 @@ def parse_taxid(text: str) -> int:
         raise ValueError(f"the taxid {text!r} can be read in two ways; write digits alone")
     if re.fullmatch(r"\d{1,3}([., '\u2019\xa0\u202f]\d{3})+", digits):
         digits = re.sub(r"\D", "", digits)
+    exponent = re.fullmatch(r"(?i)(\d)[.,](\d+)E\+(\d\d?)", digits)
+    if exponent and len(exponent[2]) == int(exponent[3]):  # no digit was rounded away
+        digits = exponent[1] + exponent[2]
     if not re.fullmatch("[0-9]{1,10}", digits) or not 0 < int(digits) <= MAX_TAXID:
         raise ValueError(f"{text!r} is not a taxid (a whole number from 1 to {MAX_TAXID})")
     return int(digits)

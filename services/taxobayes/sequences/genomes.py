@@ -7,10 +7,11 @@ from typing import Any
 
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
+from taxobayes.core.reading import reading
 from taxobayes.sequences.chunks import cut_stream
 from taxobayes.sequences.fastx import TextCutter, first_letter
 from taxobayes.sequences.parsing import parse
-from taxobayes.sequences.streams import Stream, decompressed, reading
+from taxobayes.sequences.streams import Stream, decompressed
 
 
 class _Spans:

@@ -13,13 +13,14 @@ import numpy as np
 from taxobayes.core.arrays import I64, U8
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.reading import reading
 from taxobayes.sequences.ahead import ahead
 from taxobayes.sequences.alignments import alignment_chunks
 from taxobayes.sequences.bam import as_fastq
 from taxobayes.sequences.chunks import Chunk, cut_stream
 from taxobayes.sequences.fastx import HEAD_BYTES, TextCutter, first_letter
 from taxobayes.sequences.parsing import parse, record_text
-from taxobayes.sequences.streams import STDIN, Stream, decompressed, name_of, reading
+from taxobayes.sequences.streams import STDIN, Stream, decompressed, name_of
 
 _FORMATS = "FASTA, FASTQ, SAM, BAM or CRAM"
 # BAM, CRAM, a SAM header line, or the first five columns of a SAM record.

@@ -15,7 +15,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from taxobayes.core.errors import InputError
-from taxobayes.sequences.streams import Stream, decompress, reading
+from taxobayes.core.reading import reading
+from taxobayes.sequences.streams import Stream, decompress
 
 _PROGRAM = """
 import sys, pysam

@@ -2,45 +2,22 @@
 
 import contextlib
 import io
-import lzma
-import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from isal import isal_zlib
 from xopen import xopen
 
-from taxobayes.core.errors import InputError
-
-if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError
+from taxobayes.core.reading import reading
 
 STDIN = Path("-")
 # The empty member that ends a BGZF file (SAM specification, section 4.1.2).
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 # pzstd begins its files with a skippable frame, which xopen does not take for Zstandard.
 _PZSTD = b"\x50\x2a\x4d\x18"
-_FAILURES: tuple[Any, ...] = (OSError, isal_zlib.IsalError, lzma.LZMAError, ZstdError)
 
 
 def name_of(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
-
-
-@contextlib.contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Gives a name to the failures of reads and of decompression."""
-    try:
-        yield
-    except EOFError as error:
-        raise InputError(f"{name}: the file is cut short. Was it copied in full?") from error
-    except _FAILURES as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"{name}: cannot read: {error.strerror}") from error
-        raise InputError(f"{name}: the compressed data are damaged ({error})") from error
 
 
 class Stream(io.RawIOBase):

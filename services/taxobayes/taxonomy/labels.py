@@ -23,6 +23,7 @@ _SEVEN_RANKS = tuple(rank for rank in RANKS if rank != "kingdom")
 _DOMAINS = frozenset(["Archaea", "Bacteria", "Eukaryota", "Viruses"])
 _GAPS = frozenset(["", "na", "n/a", "null", "none", "unclassified", "unassigned", "unknown"])
 _DEEPEST = 100
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def parse_lineage(text: str) -> Lineage:
@@ -108,6 +109,9 @@ def _taxa_down_to(taxid: int, taxonomy: Taxonomy, lowest: str | None) -> list[Ta
 def _steps_down_to(lineage: Lineage, lowest: str | None) -> Lineage:
     if len(lineage) > _DEEPEST:
         raise InputError(f"the lineage has more than {_DEEPEST} steps")
+    for _, name, _ in lineage:
+        if _CONTROL.search(name):
+            raise InputError(f"the name {name!r} holds a control character")
     for depth in range(len(lineage), 0, -1):
         if lowest in (None, lineage[depth - 1][0]):
             return lineage[:depth]

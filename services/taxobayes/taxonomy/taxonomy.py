@@ -56,6 +56,7 @@ class Taxonomy:
 
     def __init__(self, taxa: Taxa, merges: Merges) -> None:
         self._taxa, self._merges = taxa, merges
+        self._found: dict[int, Taxon] = {}  # lineages share most of their taxa
 
     @classmethod
     def of(
@@ -97,8 +98,9 @@ class Taxonomy:
 
     def taxon(self, taxid: int) -> Taxon | None:
         """The live taxon that `taxid` is or was merged into."""
-        row = self._live_row(taxid)
-        return None if row is None else self._taxon_at(row)
+        if taxid not in self._found and (row := self._live_row(taxid)) is not None:
+            self._found[taxid] = self._taxon_at(row)
+        return self._found.get(taxid)
 
     def lineage(self, taxid: int) -> list[Taxon]:
         """The taxa from the root down to `taxid`. Raises InputError if there is no such path."""
@@ -176,9 +178,10 @@ class Taxonomy:
     def _taxon_at(self, row: int) -> Taxon:
         taxa = self._taxa
         parent = int(taxa.parents[row])
+        above = self._found.get(parent)
         return Taxon(
             int(taxa.taxids[row]),
-            self.current(parent) or parent,
+            above.taxid if above else self.current(parent) or parent,
             taxa.rank_names[taxa.ranks[row]],
             taxa.names.get(row),
         )
