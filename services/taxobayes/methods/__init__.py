@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 METHODS = {
     "minimizer": "minimizer.method.Minimizer",
     "mnbc": "minimizer.method.Mnbc",
+    "nbc": "nbc.method.Nbc",
 }
 
 

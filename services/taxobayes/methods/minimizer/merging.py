@@ -151,6 +151,12 @@ class _Cursor:
         return (keys + (base - low)) << self._plan.colour_bits | colours + (self._first_colour - 1)
 
 
+def merge_memory(segment: Segment) -> int:
+    """The bytes that `merge_segments` holds for one of its sources."""
+    colours = sum(segment.chunk_sizes("words")) + 24 * segment.facts["colours"]
+    return colours + 2 * max(segment.chunk_sizes("pages"))
+
+
 def merge_segments(
     sources: Sequence[Source], key_bits: int, out: SegmentWriter, resources: Resources
 ) -> None:

@@ -20,7 +20,7 @@ from taxobayes.methods.minimizer import lexicographic, syncmers
 from taxobayes.methods.minimizer.candidates import chained_genomes, closest_genomes
 from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared
 from taxobayes.methods.minimizer.keys import distinct, sorted_set
-from taxobayes.methods.minimizer.merging import merge_segments, write_sketches
+from taxobayes.methods.minimizer.merging import merge_memory, merge_segments, write_sketches
 from taxobayes.methods.minimizer.pages import load_pages
 from taxobayes.methods.minimizer.posterior import Prior, resolve
 from taxobayes.methods.minimizer.voting import Election, Voters, held_by_best, link, vote
@@ -49,8 +49,7 @@ class _Engine(Method):
         merge_segments(sources, 2 * self.k, out, resources)
 
     def merge_memory(self, segment: Segment) -> int:
-        colours = sum(segment.chunk_sizes("words")) + 24 * segment.facts["colours"]
-        return colours + 2 * max(segment.chunk_sizes("pages"))
+        return merge_memory(segment)
 
     def scorer_memory(self, segment: Segment, rule: Rule) -> int:
         pooled = self.by_species and not rule.details
