@@ -1,5 +1,6 @@
 """Simulated reads: cut at random from either strand of some records, with sequencing errors."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ def _weights(records: ReadBatch, model: ReadModel) -> F64:
 
 def _sites(rng: np.random.Generator, size: int, rate: float) -> I64:
     """Positions, perhaps with repeats, among which each is with probability `rate`."""
-    return rng.integers(0, max(size, 1), rng.poisson(-np.log1p(-rate) * size))
+    return rng.integers(0, max(size, 1), int(rng.poisson(-math.log1p(-rate) * size)))
 
 
 def with_errors(reads: ReadBatch, model: ReadModel, rng: np.random.Generator) -> ReadBatch:

@@ -44,7 +44,8 @@ def _halve(keys: I32, odd: I32) -> tuple[int, int]:
 
 def cut_into_planes(parts: Sequence[I32]) -> list[I32]:
     """The sorted planes of the counts of some keys, from bit 0 up. There is at least one."""
-    keys, planes = np.concatenate(parts), []
+    planes: list[I32] = []
+    keys = np.concatenate(parts)
     keys.sort()
     while keys.size or not planes:
         odd = np.empty_like(keys)

@@ -90,7 +90,7 @@ def most_probable(totals: I32, scores: Sequence[Runs], least: F64) -> Calls:
     nodes, starts = np.full(reads, UNCLASSIFIED, np.int32), np.zeros(reads + 1, np.int64)
     out = _Verdicts(nodes, np.zeros(reads), np.zeros(reads), starts, Listing.of(reads * LISTED + 1))
     _decide(given, least, out)
-    species, shared, _ = (column[: starts[-1]] for column in out.listing)
+    species, shared, _ = out.listing.first(starts[-1])
     return Calls(nodes, totals, out.scores, starts, species, shared)
 
 

@@ -42,6 +42,9 @@ class Listing(NamedTuple):
     def of(cls, size: int) -> "Listing":
         return cls(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
 
+    def first(self, size: int) -> "Listing":
+        return Listing(self.species[:size], self.shared[:size], self.scores[:size])
+
 
 @inline
 def offer(given: Listing, which: int, out: Listing, first: int, end: int) -> int:

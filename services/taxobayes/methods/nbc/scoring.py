@@ -168,7 +168,7 @@ class CountScorer:
             found = self._colours(features.keys[starts[first] : starts[last]])
             out = _Out(ends[first:], listing, masses[first:], bool(rule.all_scores))
             _score(starts[first : last + 1], found, self._model, tally, scored, out)
-        listed, shared, scores = (column[: ends[-1]] for column in listing)
+        listed, shared, scores = listing.first(ends[-1])
         votes = np.ones_like(listed)
         return Runs(ends, listed, votes, shared, scores, scores, masses=masses.ravel())
 
