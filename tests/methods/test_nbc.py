@@ -105,11 +105,14 @@ def test_scores_follow_the_definition(world, tmp_path, k):
     answers(built(world, tmp_path / "db", k=k, shards=2), world.reads, tmp_path / "out")
     (_, *taxids), *rows = rows_of(tmp_path / "out.scores.tsv")
     counts, calls = counts_of(world, k), rows_of(tmp_path / "out.calls.tsv")
-    for read, row, call in zip(reads_of(world)[:100], rows, calls, strict=False):
+    header, *details = rows_of(tmp_path / "out.details.tsv")
+    for read, row, call, detail in zip(reads_of(world)[:100], rows, calls, details, strict=False):
         expected = plain_scores(counts, read, k)
         found = dict(zip(map(int, taxids), map(float, row[1:]), strict=True))
         assert found == pytest.approx(expected, abs=1e-5)
         assert expected[int(call[2])] == pytest.approx(max(expected.values()), abs=1e-5)
+        posterior = 1 / sum(math.exp(it - max(expected.values())) for it in expected.values())
+        assert float(detail[header.index("confidence")]) == pytest.approx(posterior, abs=1e-3)
         listed = {int(a): int(b) for a, b in (it.split(":") for it in call[4].split())}
         near = {it for it in found if found[it] >= max(found.values()) - math.log(1000)}
         assert listed == {it: sum(counts[it][word] > 0 for word in kmers(read, k)) for it in near}
@@ -155,12 +158,25 @@ def test_a_genome_indexed_in_parts_keeps_its_counts(world, tmp_path):
     assert float(rows_of(tmp_path / "out.scores.tsv")[1][1]) == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_tie_goes_to_the_first_lineage(world, tmp_path):
-    rows = (f"g{taxid}\t{world.folder}/s11-0.fa\t{taxid}\n" for taxid in (31, 12, 21))
-    (tmp_path / "genomes.tsv").write_text("id\tpath\ttaxid\n" + "".join(rows))
-    api.build(tmp_path / "db", tmp_path / "genomes.tsv", world.taxonomy, method="nbc", shards=3)
-    (call,) = api.Classifier(tmp_path / "db").call([world.dna["s11-0"][:100]])
-    assert (call.taxid, list(call.candidates)) == (12, [12, 21, 31])
+@pytest.fixture(scope="module")
+def tied_db(world, tmp_path_factory):
+    """One genome under three species, each on its own shard."""
+    folder = tmp_path_factory.mktemp("tied")
+    rows = (f"g{taxid}\t{world.folder}/s11-0.fa\t{taxid}\n" for taxid in (31, 12, 11))
+    (folder / "genomes.tsv").write_text("id\tpath\ttaxid\n" + "".join(rows))
+    api.build(folder / "db", folder / "genomes.tsv", world.taxonomy, method="nbc", shards=3)
+    return folder / "db"
+
+
+def test_a_tie_goes_to_the_first_lineage(world, tied_db):
+    (call,) = api.Classifier(tied_db).call([world.dna["s11-0"][:100]])
+    assert (call.taxid, list(call.candidates)) == (11, [11, 12, 31])
+
+
+@pytest.mark.parametrize(("least", "taxid"), [(0.33, 11), (0.34, 10), (0.66, 10), (0.67, 5)])
+def test_a_doubtful_call_climbs_to_a_clade_that_is_probable_enough(world, tied_db, least, taxid):
+    (call,) = api.Classifier(tied_db, min_confidence=least).call([world.dna["s11-0"][:100]])
+    assert call.taxid == taxid
 
 
 def test_unknown_reads(world, db):

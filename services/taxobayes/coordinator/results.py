@@ -18,6 +18,7 @@ from taxobayes.reports.details import DetailsFormat
 from taxobayes.reports.evidence import SIGNATURE, evidence_ending
 from taxobayes.reports.kreport import kraken_report
 from taxobayes.reports.record import run_record
+from taxobayes.reports.scores import ScoresFormat
 from taxobayes.sample.step import Prepared, SampleStep
 from taxobayes.sequences.samples import Sample
 
@@ -43,7 +44,8 @@ class Summary(NamedTuple):
 def output_paths(prefix: Path, rule: Rule) -> dict[str, Path]:
     """The run record is last, so that it appears last."""
     details = ["details.tsv"] if rule.details else []
-    kinds = ["calls.tsv", *details, "kreport.txt", "abundance.tsv", "evidence", "run.json"]
+    scores = ["scores.tsv"] if rule.all_scores else []
+    kinds = ["calls.tsv", *details, *scores, "kreport.txt", "abundance.tsv", "evidence", "run.json"]
     return {kind: Path(f"{prefix}.{kind}") for kind in kinds}
 
 
@@ -82,9 +84,13 @@ def _take(run: Run, sample: Sample, jobs: Iterable[Job], step: SampleStep, spool
 
 def _write_rows(run: Run, step: SampleStep, outputs: Outputs, paths: dict[str, Path]) -> Counts:
     tree = run.legend.catalogue.tree
-    formats: dict[str, CallsFormat | DetailsFormat] = {"calls.tsv": CallsFormat(tree)}
+    formats: dict[str, CallsFormat | DetailsFormat | ScoresFormat] = {
+        "calls.tsv": CallsFormat(tree)
+    }
     if run.rule.details:
         formats["details.tsv"] = DetailsFormat(run.legend.catalogue)
+    if run.rule.all_scores:
+        formats["scores.tsv"] = ScoresFormat(run.legend.catalogue)
 
     def render(index: int) -> tuple[list[memoryview], Counts]:
         called = step.final(index)

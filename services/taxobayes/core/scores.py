@@ -88,7 +88,7 @@ class Runs(NamedTuple):
 
 
 class Calls(NamedTuple):
-    """The answer for each read, and its candidate species by falling shared count."""
+    """The answer for each read, and its candidate species from the best down."""
 
     nodes: I32  # for each read; UNCLASSIFIED for no call
     totals: I32  # for each read, how many keys it has

@@ -17,7 +17,7 @@ from taxobayes.methods.minimizer.lexicographic import MOST_K
 from taxobayes.methods.minimizer.merging import merge_memory
 from taxobayes.methods.nbc.kmers import all_kmers, canonical_kmers
 from taxobayes.methods.nbc.planes import merge_counts, write_counts
-from taxobayes.methods.nbc.posterior import most_probable, score_table
+from taxobayes.methods.nbc.posterior import Clades, most_probable, score_table
 from taxobayes.methods.nbc.scoring import Classes, CountScorer
 
 
@@ -25,7 +25,7 @@ class Nbc(Method):
     name = "nbc"
     takes: ClassVar[Mapping[str, Parameter]] = {"k": Parameter(15, 1, MOST_K)}
     rule = Rule(mu=0.0)
-    options = ("details", "all_scores", "min_log_odds")
+    options = ("details", "all_scores", "min_log_odds", "min_confidence")
 
     @property
     def k(self) -> int:
@@ -65,6 +65,7 @@ class Nbc(Method):
 class _Judge:
     def __init__(self, k: int, catalogue: Catalogue) -> None:
         self._k, self._species = k, np.unique(catalogue.nodes)
+        self._clades = Clades.of(catalogue.tree)
 
     def featurise(self, batch: ReadBatch) -> Features:
         return all_kmers(batch, self._k)
@@ -74,7 +75,7 @@ class _Judge:
         least = np.full(totals.size, -math.inf)
         if rule.min_log_odds is not None:
             least = totals * (rule.min_log_odds - math.log(canonical_kmers(self._k)))
-        calls = most_probable(totals, scores, least)
+        calls = most_probable(totals, scores, least, self._clades)
         if rule.details:  # a species' genomes are pooled, so none is named
             calls = calls._replace(genome_starts=np.zeros_like(calls.starts))
         if rule.all_scores:
