@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from taxobayes.taxonomy.taxdump import write_taxdump
 
+from taxobayes.taxonomy.taxdump import write_taxdump
 from taxobayes.taxonomy.tree import ROOT, Taxon
 
 COMMAND = [sys.executable, "-m", "taxobayes"]

@@ -7,10 +7,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from taxobayes.sequences.genomes import read_genome
 
 from taxobayes import api
 from taxobayes.methods import method_named
+from taxobayes.sequences.genomes import read_genome
 from tests.world import rows_of
 
 RUNS = "default split mu0 mu0.6 mu1 theta0 theta5000 phi20 k11 k12".split()  # noqa: SIM905

@@ -52,7 +52,7 @@ def holders(segment, keys):
 @settings(max_examples=40)
 @given(
     st.integers(0, 2**32),
-    st.sampled_from([2, 14, 30, 42, 54]),
+    st.sampled_from([2, 14, 30, 42, 46]),
     st.sampled_from([256, 1 << 18]),
     st.sampled_from([Resources(1, 1 << 30), Resources(2, 1 << 30), Resources(1, 1)]),
 )

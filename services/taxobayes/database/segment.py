@@ -24,6 +24,7 @@ from taxobayes.core.files import replacing
 from taxobayes.core.parallel import ordered_map
 
 PADDING = 64  # readable bytes after each array in memory, for kernels that load whole vectors
+_ALIGNMENT = 64  # of chunks in the file: a cache line
 _HUGE_PAGE = 2 << 20
 _CHUNK_LIMIT = 1 << 30  # one system call reads under 2 GB
 
@@ -52,6 +53,7 @@ class SegmentWriter:
         self.arrays[name]["dtype"] = chunk.dtype.str
         self.arrays[name]["chunks"].append((self.size, len(data), crc32(data)))
         self._write(data)
+        self._write(bytes(-self.size % _ALIGNMENT))
 
     def finish(self) -> str:
         """Writes the footer, and returns its hash."""
@@ -134,8 +136,10 @@ class Segment:
 
     def verify(self) -> None:
         for name, array in self._arrays.items():
-            for index in range(len(array["chunks"])):
+            for index, (offset, size, _) in enumerate(array["chunks"]):
                 self.chunk(name, index)
+                if any(os.pread(self._file, -size % _ALIGNMENT, offset + size)):
+                    raise damaged(self.path, f"the padding at byte {offset + size} is damaged")
 
     def _fill(self, target: U8, name: str, index: int) -> None:
         offset, size, _ = self._arrays[name]["chunks"][index]

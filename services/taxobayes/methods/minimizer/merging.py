@@ -25,7 +25,13 @@ from taxobayes.methods.minimizer.colours import (
     singletons,
     unions,
 )
-from taxobayes.methods.minimizer.pages import Shape, decode_page, encode_page, shapes_of
+from taxobayes.methods.minimizer.pages import (
+    MOST_INNER_BITS,
+    Shape,
+    decode_page,
+    encode_page,
+    shapes_of,
+)
 
 PAGE_ENTRIES = 1 << 18
 _WORK_BYTES = 160 * PAGE_ENTRIES  # for each thread
@@ -43,8 +49,8 @@ class _Plan(NamedTuple):
     @classmethod
     def of(cls, colours: Colours, slots: I64, key_bits: int, entries: int) -> "_Plan":
         colour_bits = colours.count_of_sets.bit_length()
-        page_bits = max((entries // PAGE_ENTRIES).bit_length(), key_bits + colour_bits - 63)
-        page_bits = min(page_bits, key_bits)
+        fewest = key_bits - min(MOST_INNER_BITS, 63 - colour_bits)
+        page_bits = min(max((entries // PAGE_ENTRIES).bit_length(), fewest), key_bits)
         return cls(colours, Renaming.of(slots), 1 << page_bits, key_bits - page_bits, colour_bits)
 
 
@@ -147,7 +153,7 @@ class _Cursor:
     def _entries(self, data: U8, own: int, low: int, high: int) -> I64:
         base = own << self._bits
         span = max(low - base, 0), min(high - base, 1 << self._bits)
-        keys, colours = decode_page(data, self._shapes[own], *span)
+        keys, colours = decode_page(data, self._shapes[own], self._bits, *span)
         return (keys + (base - low)) << self._plan.colour_bits | colours + (self._first_colour - 1)
 
 

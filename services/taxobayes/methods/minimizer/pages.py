@@ -1,112 +1,174 @@
-"""The table from keys to colours. It stores keys exactly, in about five bytes with their colour.
+"""The table from keys to colours. It stores keys exactly, and a look-up reads one cache line.
 
-A key's leading bits pick a page, and the next bits a bucket; only the rest are stored. A page is a
-directory of 32-bit entry numbers, one for each bucket and one more, and then the buckets. A bucket
-of n keys is n 16-bit tags (the keys' last bits) and then n payloads (colour, then remaining bits).
+A key's leading bits pick a page. The rest, as a fraction of the page's range, times the page's
+number of lines, gives a line and a remainder, and only the remainder is stored: its first 16 bits
+as a *tag*, and any more in a *payload* with the colour. A line of 64 bytes holds a 16-bit pointer,
+then its slots' payloads, bit by bit, and ends with their tags, which rise. The last keys of a line
+that is too full go to a list after the lines, at the pointer, each with a bit that says if it is
+the last. Free slots have the highest tag and colour 0.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from taxobayes.core.arrays import I64, U8
-from taxobayes.core.intrinsics import equal_tags, load64, prefetch, trailing_zeros
+from taxobayes.core.intrinsics import equal_tags, load64, prefetch, store64, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.database.segment import PADDING, Segment
 
-_BUCKET_KEYS = 9  # at most, on average; one vector compares 16 tags
-_AHEAD = 24  # keys between the stages of a look-up, to cover the latency of memory
+MOST_INNER_BITS = 43  # so that a key times a number of lines fits 63 bits
+_LINE = 64
+_LOAD = 0.92  # keys for each slot; about one look-up in eight then goes on to the list
+_AHEAD = 32  # keys between asking for a line and reading it
+_BLOCK = 512  # keys between visits to the lists
 
 
 class Shape(NamedTuple):
     """The layout of one page."""
 
-    bucket_bits: int
-    stored_bits: int  # of each key
-    payload_bytes: int
+    lines: int
+    slots: int  # in each line
+    scale: int  # the bits of `lines` after the first; remainders are stored without as many
+    extra_bits: int  # of a remainder, beyond its tag
+    payload_bits: int
 
 
 class Pages(NamedTuple):
     data: U8
-    rows: I64  # a `_Row` for each page
+    rows: I64  # for each page, its shape and then where it starts
     inner_bits: int  # the bits of a key after its page number
 
 
-class _Row(NamedTuple):
-    directory: int  # where it starts in the data
-    buckets: int
-    stored_bits: int
-    payload_bytes: int
+@inline
+def _address(key: int, shape: Shape, inner_bits: int) -> tuple[int, int]:
+    """A key's line and remainder."""
+    mask = (1 << inner_bits) - 1
+    product = (key & mask) * shape.lines
+    return product >> inner_bits, (product & mask) >> shape.scale
 
 
 @inline
-def _put(data: U8, at: int, size: int, value: int) -> None:
-    for i in range(size):
-        data[at + i] = value >> 8 * i
+def _bits(data: U8, start: int, bit: int, count: int) -> int:
+    word = np.int64(load64(data, start + (bit >> 3)))
+    return (word >> (bit & 7)) & ((1 << count) - 1)  # type: ignore[return-value]
 
 
 @inline
-def _get(data: U8, at: int, size: int) -> int:
-    return np.int64(load64(data, at)) & ((1 << 8 * size) - 1)  # type: ignore[return-value]
+def _set_bits(data: U8, start: int, bit: int, value: int) -> None:
+    at = start + (bit >> 3)
+    store64(data, at, np.int64(load64(data, at)) | value << (bit & 7))
+
+
+@inline
+def _tag_at(line: int, shape: Shape, slot: int) -> int:
+    return line + _LINE - 2 * (shape.slots - slot)
+
+
+@inline
+def _slot(data: U8, line: int, shape: Shape, slot: int) -> tuple[int, int]:
+    """The remainder and colour in a slot of the line that starts at byte `line`."""
+    payload = _bits(data, line, 16 + slot * shape.payload_bits, shape.payload_bits)
+    at = np.uint64(_tag_at(line, shape, slot))
+    tag = np.int64(data[at]) | np.int64(data[at + np.uint64(1)]) << 8
+    extra = payload & ((1 << shape.extra_bits) - 1)
+    return tag << shape.extra_bits | extra, payload >> shape.extra_bits  # type: ignore[return-value]
+
+
+@inline
+def _listed_at(page: int, shape: Shape, pointer: int) -> int:
+    """An item of the list is a tag, and then a payload with the last-item bit below it."""
+    return page + _LINE * shape.lines + (pointer - 1) * (3 + shape.payload_bits // 8)
+
+
+@inline
+def _listed(data: U8, at: int, shape: Shape) -> tuple[int, int, int]:
+    """The remainder, colour and last-item bit of an item."""
+    payload = _bits(data, at, 17, shape.payload_bits)
+    rest = _bits(data, at, 0, 16) << shape.extra_bits | payload & ((1 << shape.extra_bits) - 1)
+    return rest, payload >> shape.extra_bits, _bits(data, at, 16, 1)
 
 
 @kernel
-def _encode(keys: I64, colours: I64, shape: Shape, data: U8) -> None:
-    bucket_bits, stored, payload = shape
-    end = 0
-    _put(data, 0, 4, 0)
-    for bucket in range(1 << bucket_bits):
-        first = end
-        while end < keys.size and keys[end] >> stored == bucket:
+def _encode(keys: I64, colours: I64, shape: Shape, inner_bits: int, data: U8) -> int:
+    """Returns the page's size, or 0 if its list is too long for the pointers."""
+    end, pointer = 0, 1
+    for line in range(shape.lines):
+        first, start = end, _LINE * line
+        while end < keys.size and _address(keys[end], shape, inner_bits)[0] == line:
             end += 1
-        _put(data, 4 * bucket + 4, 4, end)
-        tags = (4 << bucket_bits) + 4 + first * (2 + payload)
-        for i in range(end - first):
-            rest = keys[first + i] & ((1 << stored) - 1)
-            _put(data, tags + 2 * i, 2, rest)
-            value = colours[first + i] << max(stored - 16, 0) | rest >> 16
-            _put(data, tags + 2 * (end - first) + i * payload, payload, value)
+        if end - first > shape.slots:
+            if pointer > 0xFFFF:
+                return 0
+            _set_bits(data, start, 0, pointer)
+        for slot in range(end - first):
+            rest = _address(keys[first + slot], shape, inner_bits)[1]
+            tag, extra = rest >> shape.extra_bits, rest & ((1 << shape.extra_bits) - 1)
+            payload = colours[first + slot] << shape.extra_bits | extra
+            if slot < shape.slots:
+                _set_bits(data, start, 16 + slot * shape.payload_bits, payload)
+                at = _tag_at(start, shape, slot)
+            else:
+                at = _listed_at(0, shape, pointer)
+                _set_bits(data, at, 16, payload << 1 | (first + slot == end - 1))
+                pointer += 1
+            data[at], data[at + 1] = tag, tag >> 8
+        data[_tag_at(start, shape, end - first) : start + _LINE] = 0xFF
+    return _listed_at(0, shape, pointer)
+
+
+def _shape_for(room: int, colour_bits: int, inner_bits: int) -> Shape:
+    """The most slots to a line that fit."""
+    for slots in range(16, 0, -1):
+        lines = min(max(math.ceil(room / slots), 1), 1 << inner_bits)
+        scale = lines.bit_length() - 1
+        extra_bits = max(inner_bits - scale - 16, 0)
+        if 16 + slots * (16 + extra_bits + colour_bits) <= 8 * _LINE:
+            break
+    return Shape(lines, slots, scale, extra_bits, extra_bits + colour_bits)
 
 
 def encode_page(keys: I64, colours: I64, inner_bits: int) -> tuple[U8, Shape]:
-    """`keys` are sorted, distinct and without their page number."""
-    bucket_bits = min(inner_bits, (keys.size // _BUCKET_KEYS).bit_length())
-    stored = inner_bits - bucket_bits
-    payload_bits = max(stored - 16, 0) + int(colours.max(initial=0)).bit_length()
-    shape = Shape(bucket_bits, stored, (payload_bits + 7) // 8)
-    data = np.empty((4 << bucket_bits) + 4 + keys.size * (2 + shape.payload_bytes), np.uint8)
-    _encode(keys, colours, shape, data)
-    return data, shape
+    """`keys` are sorted, distinct and without their page number. No colour is 0."""
+    room, size = math.ceil(keys.size / _LOAD), 0
+    while not size:
+        shape = _shape_for(room, int(colours.max(initial=0)).bit_length(), inner_bits)
+        data = np.zeros(_LINE * shape.lines + 10 * keys.size + PADDING, np.uint8)
+        size, room = _encode(keys, colours, shape, inner_bits, data), 2 * room
+    return data[:size], shape
 
 
 @kernel
-def _decode(data: U8, shape: Shape, low: int, high: int, keys: I64, colours: I64) -> int:
-    bucket_bits, stored, payload = shape
-    extra, count = max(stored - 16, 0), 0
-    for bucket in range(low >> stored, ((high - 1) >> stored) + 1):
-        first = _get(data, 4 * bucket, 4)
-        size = _get(data, 4 * bucket + 4, 4) - first
-        tags = (4 << bucket_bits) + 4 + first * (2 + payload)
-        for i in range(size):
-            value = _get(data, tags + 2 * size + i * payload, payload)
-            key = bucket << stored | (value & ((1 << extra) - 1)) << 16
-            key |= _get(data, tags + 2 * i, 2)
-            keys[count], colours[count] = key, value >> extra
-            count += low <= key < high
+def _decode(data: U8, shape: Shape, inner_bits: int, low: int, high: int, out: I64) -> int:
+    """`out` has a row for keys and one for colours."""
+    count = 0
+    for line in range(
+        low * shape.lines >> inner_bits, ((high - 1) * shape.lines >> inner_bits) + 1
+    ):
+        pointer = _bits(data, _LINE * line, 0, 16)
+        slot, last = 0, pointer == 0
+        while slot < shape.slots or not last:
+            if slot < shape.slots:
+                rest, colour = _slot(data, _LINE * line, shape, slot)
+            else:
+                at = _listed_at(0, shape, pointer + slot - shape.slots)
+                rest, colour, last = _listed(data, at, shape)
+            product = (line << inner_bits) + (rest << shape.scale)
+            key = np.int64(np.uint64(product + shape.lines - 1) // np.uint64(shape.lines))
+            out[0, count], out[1, count] = key, colour
+            count += (colour > 0) & (low <= key) & (key < high)
+            slot += 1
     return count
 
 
-def _padded(data: U8) -> U8:
-    return np.lib.stride_tricks.as_strided(data, (data.size + PADDING,))
-
-
-def decode_page(data: U8, shape: Shape, low: int, high: int) -> tuple[I64, I64]:
+def decode_page(data: U8, shape: Shape, inner_bits: int, low: int, high: int) -> tuple[I64, I64]:
     """The keys from `low` up to `high`, without their page number, and their colours."""
-    directory = data[: (4 << shape.bucket_bits) + 4].view(np.uint32)
-    first, last = low >> shape.stored_bits, (high - 1) >> shape.stored_bits
-    keys, colours = np.empty((2, directory[last + 1] - directory[first]), np.int64)
-    count = _decode(_padded(data), shape, low, high, keys, colours)
-    return keys[:count], colours[:count]
+    lines = ((high - low) * shape.lines >> inner_bits) + 2
+    out = np.empty((2, lines * shape.slots + (data.size - _LINE * shape.lines) // 3 + 1), np.int64)
+    padded = np.lib.stride_tricks.as_strided(data, (data.size + PADDING,))
+    count = _decode(padded, shape, inner_bits, low, high, out)
+    return out[0, :count], out[1, :count]
 
 
 def shapes_of(segment: Segment) -> list[Shape]:
@@ -114,75 +176,75 @@ def shapes_of(segment: Segment) -> list[Shape]:
 
 
 def load_pages(segment: Segment, threads: int) -> Pages:
-    """The footer that follows the last page leaves room for loads of whole vectors."""
-    data, directory = segment.map("pages", threads)
-    bucket_bits, stored, payload = np.array(shapes_of(segment)).T
-    rows = np.column_stack([directory, directory + (4 << bucket_bits) + 4, stored, payload])
-    return Pages(data, rows, segment.facts["inner_bits"])
+    """The footer that follows the last page leaves room for loads of whole words."""
+    data, starts = segment.map("pages", threads)
+    return Pages(data, np.column_stack([shapes_of(segment), starts]), segment.facts["inner_bits"])
 
 
 @inline
-def _row(pages: Pages, key: int) -> _Row:
+def _locate(pages: Pages, key: int) -> tuple[Shape, int, int, int]:
+    """The shape and start of a key's page, the start of its line, and its remainder."""
     # The mask keeps a key from outside the index's range inside the table.
-    page = (key >> pages.inner_bits) & (pages.rows.shape[0] - 1)
-    row = pages.rows[np.uint64(page)]
-    return _Row(row[0], row[1], row[2], row[3])
+    row = pages.rows[np.uint64((key >> pages.inner_bits) & (pages.rows.shape[0] - 1))]
+    shape = Shape(row[0], row[1], row[2], row[3], row[4])
+    line, rest = _address(key, shape, pages.inner_bits)
+    return shape, row[5], row[5] + _LINE * line, rest
 
 
 @inline
-def _directory_entry(pages: Pages, key: int) -> int:
-    row = _row(pages, key)
-    inner = key & ((1 << pages.inner_bits) - 1)
-    return row.directory + 4 * (inner >> row.stored_bits)
+def _matches(data: U8, line: int, shape: Shape, tag: int) -> int:
+    """A bit for each slot with the tag."""
+    return np.int64(equal_tags(data, line + 32, tag)) >> (16 - shape.slots)  # type: ignore[return-value]
 
 
 @inline
-def _bucket(pages: Pages, key: int, entry: int) -> tuple[int, int, int]:
-    """Where a bucket starts, how many keys it has, and their width."""
-    row, both = _row(pages, key), np.int64(load64(pages.data, entry))
-    first, width = both & 0xFFFFFFFF, 2 + row.payload_bytes
-    return row.buckets + first * width, (both >> 32) - first, width  # type: ignore[return-value]
+def _glance(pages: Pages, key: int) -> tuple[int, bool]:
+    """A key's colour, and whether that is in doubt. It has no branch, which would be a guess."""
+    shape, page, line, rest = _locate(pages, key)
+    tag = rest >> shape.extra_bits
+    matches = _matches(pages.data, line, shape, tag)
+    slot = trailing_zeros(matches) & 15
+    payload = _bits(pages.data, line, 16 + slot * shape.payload_bits, shape.payload_bits)
+    found = (matches != 0) & ((payload ^ rest) & ((1 << shape.extra_bits) - 1) == 0)
+    pointer, last_tag = _bits(pages.data, line, 0, 16), _bits(pages.data, line + 56, 48, 16)
+    beyond = (pointer > 0) & (tag >= last_tag)
+    prefetch(pages.data, line + (_listed_at(page, shape, pointer) - line) * beyond)
+    doubt = (not found) & (beyond | (matches != 0))
+    return (payload >> shape.extra_bits) * found, doubt
 
 
 @inline
-def _colour_at(pages: Pages, key: int, start: int, size: int, i: int) -> int:
-    """The colour of a bucket's i-th key if its bits beyond the tag are those of `key`, or 0."""
-    row = _row(pages, key)
-    extra, payload = max(row.stored_bits - 16, 0), row.payload_bytes
-    value = _get(pages.data, start + 2 * size + i * payload, payload)
-    return (value >> extra) * ((value ^ key >> 16) & ((1 << extra) - 1) == 0)
-
-
-@inline
-def _find(pages: Pages, key: int, start: int, size: int) -> int:
-    tag = key & ((1 << min(_row(pages, key).stored_bits, 16)) - 1)
-    matches = np.int64(equal_tags(pages.data, start, tag)) & ((1 << size) - 1)
-    if size <= 16 and not matches & (matches - 1):
-        # No branch on whether the key is there: that is too hard to predict.
-        found = matches != 0
-        colour: int = _colour_at(pages, key, start, size, trailing_zeros(matches) * found) * found
-        return colour
-    start, size, _ = _bucket(pages, key, _directory_entry(pages, key))
-    colour = 0
-    for i in range(size):
-        if _get(pages.data, start + 2 * i, 2) == tag:
-            colour |= _colour_at(pages, key, start, size, i)
-    return colour
+def _search(pages: Pages, key: int) -> int:
+    shape, page, line, rest = _locate(pages, key)
+    matches = _matches(pages.data, line, shape, rest >> shape.extra_bits)
+    while matches:
+        stored, colour = _slot(pages.data, line, shape, trailing_zeros(matches))
+        if stored == rest:
+            return colour
+        matches &= matches - 1
+    pointer = _bits(pages.data, line, 0, 16)
+    while pointer:
+        stored, colour, last = _listed(pages.data, _listed_at(page, shape, pointer), shape)
+        if stored >= rest or last:
+            return colour * (stored == rest)
+        pointer += 1
+    return 0
 
 
 @kernel
+def _look_up(pages: Pages, keys: I64, colours: I64, doubts: I64) -> None:
+    for first in range(0, keys.size, _BLOCK):
+        count = 0
+        for i in range(np.uint64(first), np.uint64(min(first + _BLOCK, keys.size))):
+            later = min(i + np.uint64(_AHEAD), np.uint64(keys.size - 1))
+            prefetch(pages.data, _locate(pages, keys[later])[2])
+            colours[i], doubt = _glance(pages, keys[i])
+            doubts[np.uint64(count)] = i
+            count += doubt
+        for j in doubts[:count]:
+            colours[np.uint64(j)] = _search(pages, keys[np.uint64(j)])
+
+
 def look_up(pages: Pages, keys: I64, colours: I64) -> None:
-    """The colour of each key, or 0. Until then, `colours` carries a key from stage to stage."""
-    for i in range(keys.size + 2 * _AHEAD):
-        if i < keys.size:
-            colours[i] = _directory_entry(pages, keys[i])
-            prefetch(pages.data, colours[i])
-        j = np.uint64(i - _AHEAD)
-        if j < np.uint64(keys.size):
-            start, size, width = _bucket(pages, keys[j], colours[j])
-            prefetch(pages.data, start)
-            prefetch(pages.data, start + max(size * width, 31))
-            colours[j] = start << 5 | min(size, 17)
-        j = np.uint64(i - 2 * _AHEAD)
-        if j < np.uint64(keys.size):
-            colours[j] = _find(pages, keys[j], colours[j] >> 5, colours[j] & 31)
+    """Sets the colour of each key, or 0."""
+    _look_up(pages, keys, colours, np.empty(_BLOCK, np.int64))
