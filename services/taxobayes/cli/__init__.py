@@ -10,6 +10,7 @@ import click
 
 from taxobayes import __version__
 from taxobayes.core.errors import TaxobayesError, UsageError
+from taxobayes.core.process import tune_process
 
 # The module of each command, which is imported only when it is asked for.
 _COMMANDS = {
@@ -69,8 +70,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    # Nothing here uses BLAS, whose threads would take time to start and then spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
     status = run(sys.argv[1:])
     sys.stderr.flush()

@@ -111,14 +111,14 @@ class Segment:
         size = self._arrays[name]["chunks"][index][1]
         data: U8 = np.empty(size + PADDING, np.uint8)[:size]
         self._fill(data, name, index)
-        return data.view(self._arrays[name]["dtype"])
+        return data.view(self._dtype(name))
 
     def read(self, name: str, threads: int = 1) -> Array:
         """A copy of a whole array."""
         starts = starts_of(self.chunk_sizes(name))
         data: U8 = np.empty(starts[-1] + PADDING, np.uint8)[: starts[-1]]
         self._each(name, lambda i: self._fill(data[starts[i] : starts[i + 1]], name, i), threads)
-        return data.view(self._arrays[name]["dtype"])
+        return data.view(self._dtype(name))
 
     def map(self, name: str, threads: int) -> tuple[U8, I64]:
         """The whole file, mapped, and where in it each of an array's chunks starts."""
@@ -128,6 +128,9 @@ class Segment:
         data, chunks = np.frombuffer(mapping, np.uint8), self._arrays[name]["chunks"]
         self._each(name, lambda i: self._check(data[chunks[i][0] :], name, i), threads)
         return data, np.array([offset for offset, _, _ in chunks], np.int64)
+
+    def _dtype(self, name: str) -> str:
+        return str(self._arrays[name]["dtype"])
 
     def _each(self, name: str, work: Callable[[int], None], threads: int) -> None:
         """Gives each thread one stretch of an array's chunks."""

@@ -147,7 +147,7 @@ def _decode(data: U8, shape: Shape, inner_bits: int, low: int, high: int, out: I
         low * shape.lines >> inner_bits, ((high - 1) * shape.lines >> inner_bits) + 1
     ):
         pointer = _bits(data, _LINE * line, 0, 16)
-        slot, last = 0, pointer == 0
+        slot, last = 0, int(pointer == 0)
         while slot < shape.slots or not last:
             if slot < shape.slots:
                 rest, colour = _slot(data, _LINE * line, shape, slot)
@@ -155,7 +155,7 @@ def _decode(data: U8, shape: Shape, inner_bits: int, low: int, high: int, out: I
                 at = _listed_at(0, shape, pointer + slot - shape.slots)
                 rest, colour, last = _listed(data, at, shape)
             product = (line << inner_bits) + (rest << shape.scale)
-            key = np.int64(np.uint64(product + shape.lines - 1) // np.uint64(shape.lines))
+            key = (product + shape.lines - 1) // shape.lines
             out[0, count], out[1, count] = key, colour
             count += (colour > 0) & (low <= key) & (key < high)
             slot += 1
