@@ -5,30 +5,44 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from taxobayes.api.classifying import Classifier as Classifier
-    from taxobayes.api.classifying import ReadCall as ReadCall
     from taxobayes.api.databases import Database as Database
     from taxobayes.api.databases import build as build
     from taxobayes.api.databases import finalise as finalise
     from taxobayes.api.extracting import extract as extract
     from taxobayes.api.merging import merge as merge
+    from taxobayes.api.opening import open_classifier as open_classifier
+    from taxobayes.api.opening import open_database as open_database
+    from taxobayes.api.remote import RemoteClassifier as RemoteClassifier
+    from taxobayes.api.remote import RemoteDatabase as RemoteDatabase
     from taxobayes.api.reporting import report as report
+    from taxobayes.api.scattering import combine as combine
+    from taxobayes.api.scattering import score as score
     from taxobayes.coordinator.results import Summary as Summary
     from taxobayes.core.errors import TaxobayesError as TaxobayesError
+    from taxobayes.reports.read_calls import ReadCall as ReadCall
+    from taxobayes.rpc.client import Client as Client
     from taxobayes.trainer.draft import Change as Change
 
 # Each is imported on first use, so that a command pays only for what it needs.
 _HOMES = {
     "Change": "trainer.draft",
     "Classifier": "api.classifying",
+    "Client": "rpc.client",
     "Database": "api.databases",
-    "ReadCall": "api.classifying",
+    "ReadCall": "reports.read_calls",
+    "RemoteClassifier": "api.remote",
+    "RemoteDatabase": "api.remote",
     "Summary": "coordinator.results",
     "TaxobayesError": "core.errors",
     "build": "api.databases",
+    "combine": "api.scattering",
     "extract": "api.extracting",
     "finalise": "api.databases",
     "merge": "api.merging",
+    "open_classifier": "api.opening",
+    "open_database": "api.opening",
     "report": "api.reporting",
+    "score": "api.scattering",
 }
 __all__ = list(_HOMES)
 

@@ -2,35 +2,95 @@
 
 import contextlib
 import functools
-import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from taxobayes.coordinator.coordinator import Coordinator, Job
 from taxobayes.coordinator.results import Run, Summary, output_paths, write_results
 from taxobayes.coordinator.turns import Turns, fits
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError, UsageError
-from taxobayes.core.files import check_writable
+from taxobayes.core.files import check_writable, prefix_of
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
+from taxobayes.core.scores import Rule
 from taxobayes.database.snapshot import Snapshot, split_version
 from taxobayes.methods import method_of
+from taxobayes.reports.read_calls import ReadCall, read_calls
 from taxobayes.sequences.reads import ReadFiles, check_readable
 from taxobayes.sequences.samples import Sample, read_sample_sheet
 from taxobayes.shard.shard import LocalShard
 
 
-class ReadCall(NamedTuple):
-    taxid: int  # 0 if unclassified
-    name: str
-    rank: str
-    total: int  # the read's minimizers
-    candidates: dict[int, int]  # how many of them each candidate species shares, by taxid
+class BaseClassifier(ABC):
+    """What a folder and a server can both do."""
+
+    _rule: Rule
+
+    @property
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def _call(self, batch: ReadBatch) -> Iterator[ReadCall]: ...
+
+    @abstractmethod
+    def _write(self, samples: Mapping[Path, Sample], problems: list[str]) -> Iterator[Summary]:
+        """Writes each sample's files under its prefix, or adds to `problems`."""
+
+    def call(
+        self, sequences: Sequence[str | bytes], mates: Sequence[str | bytes] | None = None
+    ) -> list[ReadCall]:
+        """The calls for reads in memory, each on its own evidence."""
+        if isinstance(sequences, str | bytes) or (
+            mates is not None and len(mates) != len(sequences)
+        ):
+            raise UsageError("give a list of sequences and, for pairs, as long a list of mates")
+        reads = (
+            sequences
+            if mates is None
+            else [it for pair in zip(sequences, mates, strict=True) for it in pair]
+        )
+        letters = [read.encode() if isinstance(read, str) else read for read in reads]
+        batch = ReadBatch.of([b""] * len(sequences), letters, 1 if mates is None else 2)
+        return list(self._call(batch))
+
+    def classify(
+        self,
+        reads: str | Path,
+        out: str | Path,
+        *,
+        mates: str | Path | None = None,
+        interleaved: bool = False,
+    ) -> Summary:
+        """Classifies one sample into files whose names begin with `out`."""
+        prefix = prefix_of(out)
+        files = ReadFiles(Path(reads), None if mates is None else Path(mates), interleaved)
+        return self._classify({prefix: Sample(prefix.name, (files,))})[0]
+
+    def classify_samples(self, sheet: str | Path, out: str | Path) -> list[Summary]:
+        """Classifies the samples of a sheet into the folder `out`.
+
+        A sample with bad reads has no outputs, and is reported once the others are done.
+        """
+        return self._classify({Path(out, it.name): it for it in read_sample_sheet(Path(sheet))})
+
+    def _classify(self, samples: Mapping[Path, Sample]) -> list[Summary]:
+        problems: list[str] = []
+        for files in (files for sample in samples.values() for files in sample.runs):
+            with noting(problems):
+                check_readable(files)
+        if problems:
+            raise InputError.listing(problems)
+        check_writable(path for it in samples for path in output_paths(it, self._rule).values())
+        summaries = list(self._write(samples, problems))
+        if problems:
+            raise InputError.listing(problems)
+        return summaries
 
 
-class Classifier:
+class Classifier(BaseClassifier):
     """One version of a database, and a rule. The index loads on first use, and stays loaded."""
 
     def __init__(
@@ -51,7 +111,7 @@ class Classifier:
     ) -> None:
         self._resources = Resources.of(threads, max_memory)
         self._snapshot = Snapshot.open(*split_version(database))
-        rule = method_of(self._snapshot).rule_with(
+        rule = self._rule = method_of(self._snapshot).rule_with(
             mu=mu,
             phi=phi,
             theta=theta,
@@ -76,71 +136,14 @@ class Classifier:
         loaded = [LocalShard(self._snapshot, shard, self._resources) for shard in shards]
         return Coordinator(self._snapshot, loaded)
 
-    def call(
-        self, sequences: Sequence[str | bytes], mates: Sequence[str | bytes] | None = None
-    ) -> list[ReadCall]:
-        """The calls for reads in memory, each on its own evidence."""
-        if isinstance(sequences, str | bytes) or (
-            mates is not None and len(mates) != len(sequences)
-        ):
-            raise UsageError("give a list of sequences and, for pairs, as long a list of mates")
-        reads = (
-            sequences
-            if mates is None
-            else [it for pair in zip(sequences, mates, strict=True) for it in pair]
-        )
-        letters = [read.encode() if isinstance(read, str) else read for read in reads]
-        batch = ReadBatch.of([b""] * len(sequences), letters, 1 if mates is None else 2)
-        calls, tree = self._coordinator.call(batch, self._run.rule), self._run.legend.catalogue.tree
-        names = {node: tree.taxa[node] for node in set(calls.nodes.tolist())}
-        called = {node: (it.taxid, it.name, it.rank) for node, it in names.items() if node >= 0}
-        pairs = list(zip(tree.taxids[calls.species].tolist(), calls.shared.tolist(), strict=True))
-        starts = calls.starts.tolist()
-        return [
-            ReadCall(*called.get(node, (0, "unclassified", "")), total, dict(pairs[start:end]))
-            for node, total, start, end in zip(
-                calls.nodes.tolist(), calls.totals.tolist(), starts, starts[1:], strict=False
-            )
-        ]
+    def _call(self, batch: ReadBatch) -> Iterator[ReadCall]:
+        return read_calls(self._run.legend.catalogue, self._coordinator.call(batch, self._rule))
 
-    def classify(
-        self,
-        reads: str | Path,
-        out: str | Path,
-        *,
-        mates: str | Path | None = None,
-        interleaved: bool = False,
-    ) -> Summary:
-        """Classifies one sample into files whose names begin with `out`."""
-        if str(out).endswith(os.sep) or Path(out).name in ("", ".."):
-            example = Path(out, "sample1")
-            raise UsageError(f"--out is the start of the outputs' names, such as {example}")
-        files = ReadFiles(Path(reads), None if mates is None else Path(mates), interleaved)
-        return self._classify({Path(out): Sample(Path(out).name, (files,))})[0]
-
-    def classify_samples(self, sheet: str | Path, out: str | Path) -> list[Summary]:
-        """Classifies the samples of a sheet into the folder `out`.
-
-        A sample with bad reads has no outputs, and is reported once the others are done.
-        """
-        return self._classify({Path(out, it.name): it for it in read_sample_sheet(Path(sheet))})
-
-    def _classify(self, samples: Mapping[Path, Sample]) -> list[Summary]:
-        problems: list[str] = []
-        for files in (files for sample in samples.values() for files in sample.runs):
-            with _noting(problems):
-                check_readable(files)
-        if problems:
-            raise InputError.listing(problems)
-        check_writable(path for it in samples for path in output_paths(it, self._run.rule).values())
-        summaries = []
+    def _write(self, samples: Mapping[Path, Sample], problems: list[str]) -> Iterator[Summary]:
         with self._jobs(samples, problems) as (jobs, ready):
             for prefix, sample in ready.items():
-                with _noting(problems):
-                    summaries.append(write_results(self._run, sample, jobs(sample), prefix))
-        if problems:
-            raise InputError.listing(problems)
-        return summaries
+                with noting(problems):
+                    yield write_results(self._run, sample, jobs(sample), prefix)
 
     @contextlib.contextmanager
     def _jobs(
@@ -154,7 +157,7 @@ class Classifier:
         scratch, ready = next(iter(samples)).parent, {}
         with contextlib.closing(Turns(self._snapshot, rule, self._resources, scratch)) as turns:
             for prefix, sample in samples.items():
-                with _noting(problems):
+                with noting(problems):
                     turns.read(sample)
                     ready[prefix] = sample
             turns.score(self._run.progress)
@@ -162,7 +165,7 @@ class Classifier:
 
 
 @contextlib.contextmanager
-def _noting(problems: list[str]) -> Iterator[None]:
+def noting(problems: list[str]) -> Iterator[None]:
     try:
         yield
     except InputError as error:

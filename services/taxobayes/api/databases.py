@@ -1,8 +1,9 @@
 """Building, updating and inspecting databases."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from taxobayes.core.errors import UsageError
 from taxobayes.core.progress import Progress, silent
@@ -23,6 +24,9 @@ from taxobayes.trainer.adding import Admission
 from taxobayes.trainer.draft import Change
 from taxobayes.trainer.trainer import Trainer
 from taxobayes.trainer.workshop import Workshop
+
+if TYPE_CHECKING:
+    from taxobayes.rpc.trainer_client import TrainerClient
 
 
 def _path(path: str | Path | None) -> Path | None:
@@ -84,31 +88,15 @@ def finalise(
     )
 
 
-class Database:
-    """A database's folder. `FOLDER@VERSION` can be asked about, but not changed."""
-
-    def __init__(
-        self,
-        location: str | Path,
-        *,
-        threads: int | None = None,
-        max_memory: int | str | None = None,
-        progress: Progress = silent,
-    ) -> None:
-        self.folder, self._version = split_version(location)
-        self._resources, self._progress = Resources.of(threads, max_memory), progress
-        Manifest.read(self.folder)
-
-    def _snapshot(self, version: str | int | None = None) -> Snapshot:
-        return Snapshot.open(self.folder, self._version if version is None else str(version))
+class BaseDatabase(ABC):
+    """What a folder and a server can both do."""
 
     @property
-    def _trainer(self) -> Trainer:
-        if self._version is not None:
-            raise UsageError(
-                f"a version never changes. Give {self.folder} without @{self._version}"
-            )
-        return Trainer(self.folder, self._resources, self._progress)
+    @abstractmethod
+    def _trainer(self) -> "Trainer | TrainerClient": ...
+
+    @abstractmethod
+    def log(self) -> list[tuple[LogEntry, list[str]]]: ...
 
     def add(
         self,
@@ -146,15 +134,38 @@ class Database:
         """`labels` maps ids to taxids or lineages. A table's other ids are ignored."""
         trainer = self._trainer
         if isinstance(labels, str | Path):
-            ids = {genome.id for genome in self._snapshot().catalogue.genomes}
-            new = {id: label for id, label in read_labels(Path(labels)).items() if id in ids}
-            if not new:
-                raise UsageError(f"{labels}: names no genome of this database")
+            new = read_labels(Path(labels))
         else:
             new = {id: label_of(label) for id, label in (labels or {}).items()}
-        return trainer.retax(
-            None if taxonomy is None else read_taxonomy(Path(taxonomy)), new, reason
-        )
+        newer = None if taxonomy is None else read_taxonomy(Path(taxonomy))
+        return trainer.retax(newer, new, reason, ignore_unknown=isinstance(labels, str | Path))
+
+
+class Database(BaseDatabase):
+    """A database's folder. `FOLDER@VERSION` can be asked about, but not changed."""
+
+    def __init__(
+        self,
+        location: str | Path,
+        *,
+        threads: int | None = None,
+        max_memory: int | str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.folder, self._version = split_version(location)
+        self._resources, self._progress = Resources.of(threads, max_memory), progress
+        Manifest.read(self.folder)
+
+    def _snapshot(self, version: str | int | None = None) -> Snapshot:
+        return Snapshot.open(self.folder, self._version if version is None else str(version))
+
+    @property
+    def _trainer(self) -> Trainer:
+        if self._version is not None:
+            raise UsageError(
+                f"a version never changes. Give {self.folder} without @{self._version}"
+            )
+        return Trainer(self.folder, self._resources, self._progress)
 
     def rollback(self, version: str | int, *, reason: str = "") -> Change:
         return self._trainer.rollback(str(version), reason)
@@ -186,8 +197,7 @@ class Database:
     def log(self) -> list[tuple[LogEntry, list[str]]]:
         """Every update, oldest first, with its tags."""
         manifest = Manifest.read(self.folder)
-        tags = manifest.tags.items()
-        return [(it, [tag for tag, number in tags if number == it.number]) for it in manifest.log]
+        return [(it, manifest.tags_of(it)) for it in manifest.log]
 
     def diff(self, before: str | int | None = None, after: str | int | None = None) -> Diff:
         """By default, from the version before the latest to the latest."""

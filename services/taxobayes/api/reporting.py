@@ -1,12 +1,11 @@
 """Reports from saved results, with no database."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from taxobayes.core.errors import UsageError
-from taxobayes.core.files import Outputs, check_writable
+from taxobayes.core.files import Outputs, check_writable, prefix_of
 from taxobayes.core.resources import Resources
 from taxobayes.reports.evidence import SUFFIX, Evidence, load_evidence
 from taxobayes.reports.formats import FORMATS, Pieces, Subject
@@ -34,9 +33,7 @@ def report(
 
 
 def output_path(out: str | Path, suffix: str) -> Path:
-    if str(out).endswith(os.sep) or Path(out).name in ("", ".."):
-        raise UsageError(f"--out is the start of the outputs' names, such as {Path(out, 'study')}")
-    return Path(f"{out}.{suffix}")
+    return Path(f"{prefix_of(out)}.{suffix}")
 
 
 def write_files(contents: Mapping[Path, Pieces]) -> list[Path]:

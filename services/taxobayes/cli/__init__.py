@@ -23,6 +23,11 @@ _COMMANDS = {
     "add": "updating",
     "remove": "updating",
     "db": "db",
+    "score": "scatter",
+    "combine": "scatter",
+    "serve": "serve",
+    "credentials": "serve",
+    "health": "serve",
     "fetch": "fetch",
 }
 

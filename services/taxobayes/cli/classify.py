@@ -13,12 +13,15 @@ mate_options = options(
     click.option("--mates", type=PATH, metavar="READS2", help="The second file of pairs."),
     click.option("--interleaved", is_flag=True, help="Mates alternate in READS."),
 )
+sample_options = options(
+    click.option("--per-read", is_flag=True, help="Call each read alone, with no sample step."),
+    click.option("--min-confidence", type=float, help="Trace calls back until they are this sure."),
+)
 rule_options = options(
     click.option("--mu", type=float, help="The least fraction of minimizers shared with a call."),
     click.option("--phi", type=float, help="The score of a minimizer that is not shared [-2000]."),
     click.option("--theta", type=float, help="The widest gap between candidates' scores [1500]."),
-    click.option("--per-read", is_flag=True, help="Call each read alone, with no sample step."),
-    click.option("--min-confidence", type=float, help="Trace calls back until they are this sure."),
+    sample_options,
     click.option("--details", is_flag=True, help="Also write lineages, scores and genomes."),
     click.option("--all-scores", is_flag=True, help="For nbc: also write every species' score."),
     click.option("--min-log-odds", type=float, help="For nbc: below this, a read is unknown."),
@@ -52,13 +55,13 @@ def classify(
 ) -> None:
     """Classify reads against a database.
 
-    DB is a folder or FOLDER@VERSION. READS is FASTA or FASTQ, compressed or not, SAM, BAM or CRAM;
-    - is standard input.
+    DB is a folder, FOLDER@VERSION or grpc://HOST:PORT. READS is FASTA or FASTQ, compressed or not,
+    SAM, BAM or CRAM; - is standard input.
     """
     if (reads is None) == (samples is None) or (samples and (mates or interleaved)):
         raise click.UsageError("give either READS, with any --mates or --interleaved, or --samples")
     with progress_bar() as progress:
-        classifier = api.Classifier(database, progress=progress, **settings)
+        classifier = api.open_classifier(database, progress=progress, **settings)
         if reads is not None:
             summaries = [classifier.classify(reads, out, mates=mates, interleaved=interleaved)]
         elif samples is not None:

@@ -97,7 +97,7 @@ def log(database: str) -> None:
     header = ("number", "version", "date", "action", "genomes", "state", "tags", "reason")
     rows = (
         (*it[:4], it.genomes, "kept" if it.catalogue else "pruned", ",".join(tags), it.reason)
-        for it, tags in api.Database(database).log()
+        for it, tags in api.open_database(database).log()
     )
     echo_table([header, *rows])
 
@@ -156,7 +156,8 @@ def retax(
     """
     if labels and label:
         raise click.UsageError("give either --labels or --label")
-    with _working_on(database, **resources) as target:
+    with progress_bar() as progress:
+        target = api.open_database(database, progress=progress, **resources)
         change = target.retax(taxonomy, labels=labels or dict(label), reason=reason)
     echo_change(change)
 

@@ -67,7 +67,9 @@ def build(database: Path, shards: int | None, shard: str | None, **settings: Any
 def add(database: str, threads: int | None, max_memory: str | None, **settings: Any) -> None:
     """Add genomes to a database."""
     with progress_bar() as progress:
-        target = api.Database(database, threads=threads, max_memory=max_memory, progress=progress)
+        target = api.open_database(
+            database, threads=threads, max_memory=max_memory, progress=progress
+        )
         change = target.add(**settings)
     echo_change(change)
 
@@ -84,6 +86,8 @@ def remove(database: str, threads: int | None, max_memory: str | None, **setting
     Earlier versions keep them until `db prune`.
     """
     with progress_bar() as progress:
-        target = api.Database(database, threads=threads, max_memory=max_memory, progress=progress)
+        target = api.open_database(
+            database, threads=threads, max_memory=max_memory, progress=progress
+        )
         change = target.remove(**settings)
     echo_change(change)

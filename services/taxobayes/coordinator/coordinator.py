@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 from taxobayes.core.batch import ReadBatch
@@ -45,10 +46,15 @@ def check_cover(snapshot: Snapshot, holdings: Sequence[Holding]) -> None:
 
 
 class Coordinator:
-    def __init__(self, snapshot: Snapshot, shards: Sequence[Shard]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, shards: Sequence[Shard], pool: Executor | None = None
+    ) -> None:
+        """With a pool, the shards are asked all at once, as those on other machines should be."""
         check_cover(snapshot, [shard.holding for shard in shards])
-        self.legend = snapshot.legend
-        self._judge, self._shards = method_of(snapshot).judge(snapshot), shards
+        self.legend, self.holding = snapshot.legend, Holding.of(snapshot, 0)
+        self.method = method_of(snapshot)
+        self._judge, self._shards = self.method.judge(snapshot), shards
+        self._map = pool.map if pool and len(shards) > 1 else map
 
     def call(self, batch: ReadBatch, rule: Rule) -> Calls:
         """Final calls, each on its read's own evidence."""
@@ -58,7 +64,7 @@ class Coordinator:
     def decide(self, batch: ReadBatch, rule: Rule) -> Calls:
         """Calls that still await a `SampleStep`."""
         features = self._judge.featurise(batch)
-        scores = [shard.score(features, rule) for shard in self._shards]
+        scores = list(self._map(lambda shard: shard.score(features, rule), self._shards))
         return self._judge.decide(features, scores, rule)
 
     def jobs(self, sample: Sample, rule: Rule) -> Iterator[Job]:

@@ -49,14 +49,20 @@ def output_paths(prefix: Path, rule: Rule) -> dict[str, Path]:
     return {kind: Path(f"{prefix}.{kind}") for kind in kinds}
 
 
-def write_results(run: Run, sample: Sample, jobs: Iterable[Job], prefix: Path) -> Summary:
-    """The evidence file is also the spool, so the batches are written once."""
+def write_results(
+    run: Run, sample: Sample, jobs: Iterable[Job], prefix: Path, size: int | None = None
+) -> Summary:
+    """The evidence file is also the spool, so the batches are written once.
+
+    With `size`, the sum of the jobs' sizes, the sample's files are only names.
+    """
+    whole = sum(files.size for files in sample.runs) if size is None else size
     started, paths, catalogue = time.time(), output_paths(prefix, run.rule), run.legend.catalogue
     with Outputs() as outputs:
         files = {kind: outputs.open(path) for kind, path in paths.items()}
         outputs.write(paths["evidence"], SIGNATURE)
         step = SampleStep(run.legend, run.rule, files["evidence"])
-        _take(run, sample, jobs, step, paths["evidence"])
+        _take(run, sample, jobs, whole, step, paths["evidence"])
         counts = _write_rows(run, step, outputs, paths)
         record = run_record(run.database, run.legend, run.rule, sample, counts, started)
         rows = abundances(catalogue, counts, step.findings, relatives=True)
@@ -68,11 +74,13 @@ def write_results(run: Run, sample: Sample, jobs: Iterable[Job], prefix: Path) -
     return Summary(sample.name, prefix, run.legend.version, counts.total, counts.classified)
 
 
-def _take(run: Run, sample: Sample, jobs: Iterable[Job], step: SampleStep, spool: Path) -> None:
+def _take(
+    run: Run, sample: Sample, jobs: Iterable[Job], whole: int, step: SampleStep, spool: Path
+) -> None:
     def prepare(job: Job) -> tuple[Prepared, int]:
         return step.prepare(job.run()), job.size
 
-    done, whole = 0, _size_of(sample)
+    done = 0
     for batch, size in ordered_map(prepare, jobs, run.threads):
         with writing(spool):
             step.add(batch)
@@ -105,8 +113,3 @@ def _write_rows(run: Run, step: SampleStep, outputs: Outputs, paths: dict[str, P
         counts.add(more)
         run.progress("Writing the calls", done, len(step))
     return counts
-
-
-def _size_of(sample: Sample) -> int:
-    paths = [path for files in sample.runs for path in (files.reads, files.mates) if path]
-    return sum(path.stat().st_size for path in paths if path.is_file())

@@ -1,6 +1,7 @@
 """The batch of reads that every role takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,25 @@ class ReadBatch(NamedTuple):
 
     def heads(self) -> Heads:
         return Heads(self.ids, self.id_starts, np.diff(self.starts), self.mates)
+
+    def parts(self, size: int) -> Iterator["ReadBatch"]:
+        """The reads in batches that stand for about `size` bytes of text, or one longer read."""
+        overhead = 4  # bytes; no record is smaller
+        if self.bases.size + self.ids.size + overhead * self.reads <= size:
+            yield from [self] if self.reads else []
+            return
+        before = self.starts[:: self.mates] + self.id_starts + overhead * np.arange(self.reads + 1)
+        cuts = np.searchsorted(before, range(size, before[-1], size), "right") - 1
+        for first, end in pairwise(sorted({0, *cuts.tolist(), self.reads})):
+            starts = self.starts[first * self.mates : end * self.mates + 1]
+            id_starts = self.id_starts[first : end + 1]
+            bases, ids = self.bases[starts[0] : starts[-1]], self.ids[id_starts[0] : id_starts[-1]]
+            yield ReadBatch(bases, starts - starts[0], ids, id_starts - id_starts[0], self.mates)
+
+    def id_of(self, read: int) -> str:
+        """For messages."""
+        id = self.ids[self.id_starts[read] : self.id_starts[read + 1]]
+        return id[:100].tobytes().decode(errors="replace")
 
     def select(self, kept: Bools) -> "ReadBatch":
         """The reads for which `kept` is true."""

@@ -32,3 +32,11 @@ class DatabaseError(TaxobayesError):
 
 class QuotaError(TaxobayesError):
     """A sample that needs more scratch space than it is allowed."""
+
+
+class ServiceError(TaxobayesError):
+    """A service that cannot be reached, is not ready, or refuses the caller."""
+
+
+class LimitError(ServiceError):
+    """A request that is over one of a service's limits."""

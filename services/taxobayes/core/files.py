@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from taxobayes.core.errors import OutputError
+from taxobayes.core.errors import OutputError, UsageError
 
 PARTIAL = ".partial"
 
@@ -29,6 +29,15 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def prefix_of(out: str | Path) -> Path:
+    """What `--out` gives as the start of several names."""
+    if str(out).endswith(os.sep) or Path(out).name in ("", ".."):
+        raise UsageError(
+            f"--out is the start of the outputs' names, such as {Path(out, 'sample1')}"
+        )
+    return Path(out)
 
 
 def check_writable(paths: Iterable[Path]) -> None:

@@ -83,6 +83,9 @@ class Manifest(NamedTuple):
         stored = {name for entry in self.kept for name in (entry.catalogue, entry.taxonomy)}
         return stored | {entry.name for entry in self.segments}
 
+    def tags_of(self, entry: LogEntry) -> list[str]:
+        return [tag for tag, number in self.tags.items() if number == entry.number]
+
     def find(self, version: str | None) -> LogEntry:
         """The kept version with a tag, a log number or an id that starts so; None is the latest."""
         if version is None:

@@ -46,6 +46,7 @@ class Method(ABC):
     rule: ClassVar[Rule]  # the default
     options: ClassVar[tuple[str, ...]] = ("mu", "phi", "theta", "details")  # of the rule, in use
     sample_step: ClassVar[bool] = False  # whether its calls are weighed by the whole sample
+    block_bytes: ClassVar[int] = 4 << 20  # of the text of a batch of reads
     lowest_rank: ClassVar[str | None] = "species"  # of the classes; None for the labels' own
 
     def __init__(self, given: Mapping[str, int]) -> None:
@@ -93,6 +94,13 @@ class Method(ABC):
 
     @abstractmethod
     def scorer(self, snapshot: Snapshot, shard: int, resources: Resources) -> Scorer: ...
+
+    def fits(self, features: Features, runs: Runs, rule: Rule) -> bool:
+        """Whether the judge can safely take scores that came from the wire or a file.
+
+        Their offsets, species and genomes are already checked; the method's own arrays are not.
+        """
+        return True
 
     @abstractmethod
     def judge(self, snapshot: Snapshot) -> Judge: ...

@@ -209,6 +209,16 @@ def parse(chunks: Sequence[Chunk], *, whole_headers: bool = False) -> ReadBatch:
     return ReadBatch(bases[: starts[-1]], starts, ids[: id_starts[-1]], id_starts, mates)
 
 
+def checked_letters(batch: ReadBatch) -> ReadBatch:
+    """Holds reads that came from no file to the same rules. Overwrites its input."""
+    bad, letter = _check_letters(batch.bases, batch.starts)
+    if bad >= 0:
+        read = bad // batch.mates
+        what = "looks like protein" if letter < 0 else f"has the character {chr(letter)!r}"
+        raise InputError(f"read {read + 1} of the batch ({batch.id_of(read)!r}) {what}")
+    return batch._replace(bases=batch.bases[: batch.starts[-1]])
+
+
 @kernel
 def _copy_records(text: U8, frames: I64, records: U8, starts: I64) -> None:
     to = starts[0] = 0

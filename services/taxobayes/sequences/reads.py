@@ -42,6 +42,11 @@ class ReadFiles(NamedTuple):
     def paths(self) -> list[Path]:
         return [self.reads] if self.mates is None else [self.reads, self.mates]
 
+    @property
+    def size(self) -> int:
+        """The bytes on disk; a pipe has none."""
+        return sum(path.stat().st_size for path in self.paths if _is_file(path))
+
 
 class Block(NamedTuple):
     """One or more reads, not yet parsed."""

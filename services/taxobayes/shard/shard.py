@@ -26,6 +26,10 @@ class Holding(NamedTuple):
             )
         return cls(snapshot.version, manifest.layout, shard, manifest.shards)
 
+    def __str__(self) -> str:
+        part = f"shard {self.shard + 1} of {self.shards}"
+        return f"{part} (version {self.version}, layout {self.layout})"
+
 
 class Shard(Protocol):
     holding: Holding

@@ -50,6 +50,10 @@ class Merges(NamedTuple):
     old: I32
     new: I32
 
+    @classmethod
+    def of(cls, merged: Mapping[int, int]) -> "Merges":
+        return cls(np.array(list(merged), np.int32), np.array(list(merged.values()), np.int32))
+
 
 class Taxonomy:
     """Taxa and merges, each sorted by taxid. No taxid is both live and retired."""
@@ -62,8 +66,7 @@ class Taxonomy:
     def of(
         cls, taxa: Iterable[Taxon], merged: Mapping[int, int] = MappingProxyType({})
     ) -> "Taxonomy":
-        merges = Merges(np.array(list(merged), np.int32), np.array(list(merged.values()), np.int32))
-        return cls.from_columns([Taxa.of(list(taxa))], merges)
+        return cls.from_columns([Taxa.of(list(taxa))], Merges.of(merged))
 
     @classmethod
     def from_columns(cls, parts: Sequence[Taxa], merges: Merges) -> "Taxonomy":
@@ -90,6 +93,10 @@ class Taxonomy:
 
     def __len__(self) -> int:
         return self._taxa.taxids.size
+
+    @property
+    def columns(self) -> tuple[Taxa, Merges]:
+        return self._taxa, self._merges
 
     def current(self, taxid: int) -> int | None:
         """The live taxid that `taxid` is or was merged into, or None if it is unknown."""

@@ -65,7 +65,12 @@ class Trainer:
             return draft.commit("remove", reason)
 
     def retax(
-        self, taxonomy: Taxonomy | None, labels: Mapping[str, Label], reason: str = ""
+        self,
+        taxonomy: Taxonomy | None,
+        labels: Mapping[str, Label],
+        reason: str = "",
+        *,
+        ignore_unknown: bool = False,
     ) -> Change:
         """Moves to another taxonomy, gives some genomes new labels, or both."""
         if taxonomy is None and not labels:
@@ -74,6 +79,10 @@ class Trainer:
             draft = Draft(shop, latest)
             if taxonomy is not None:
                 draft.taxonomy = taxonomy
+            if ignore_unknown:
+                labels = {id: label for id, label in labels.items() if id in draft.genomes}
+                if not labels:
+                    raise UsageError("the table of labels names no genome of this database")
             problems = _unknown(list(labels), draft)
             problems += draft.label_problems((f"genome {id}", it) for id, it in labels.items())
             if problems:

@@ -209,3 +209,19 @@ def count_shared(features: Features, tables: Sequence[Pages], who: Membership, b
         if done == starts.size - 1:
             return Hits(ends, members[: ends[-1]], shared[: ends[-1]], held)
         members, shared = grown(members, 3 * members.size), grown(shared, 3 * shared.size)
+
+
+@kernel
+def held_fits(key_starts: I64, held: U32) -> bool:
+    """Whether `held` has the words of these reads, and no bit beyond a read's keys."""
+    reads = key_starts.size - 1
+    if held.size <= first_word(key_starts, reads):
+        return False
+    stray = 0
+    for read in range(reads):
+        keys = key_starts[read + 1] - key_starts[read]
+        word = first_word(key_starts, read) + keys // LANES
+        stray |= np.int64(held[word]) >> keys % LANES
+        for unused in held[word + 1 : first_word(key_starts, read + 1)]:
+            stray |= unused
+    return stray == 0 and held.size == first_word(key_starts, reads) + 1

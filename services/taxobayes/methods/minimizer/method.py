@@ -18,7 +18,7 @@ from taxobayes.database.snapshot import Snapshot, Source
 from taxobayes.methods.method import Judge, Method, Parameter, Scorer, Sketch
 from taxobayes.methods.minimizer import lexicographic, syncmers
 from taxobayes.methods.minimizer.candidates import chained_genomes, closest_genomes
-from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared
+from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared, held_fits
 from taxobayes.methods.minimizer.keys import distinct, sorted_set
 from taxobayes.methods.minimizer.merging import merge_memory, merge_segments, write_sketches
 from taxobayes.methods.minimizer.pages import load_pages
@@ -58,6 +58,13 @@ class _Engine(Method):
 
     def scorer(self, snapshot: Snapshot, shard: int, resources: Resources) -> Scorer:
         return _Scorer(self, snapshot.catalogue, snapshot.sources_of(shard), resources.threads)
+
+    def fits(self, features: Features, runs: Runs, rule: Rule) -> bool:
+        if self.sample_step and not rule.per_read and not held_fits(features.starts, runs.held):
+            return False
+        totals = np.repeat(np.diff(features.starts), np.diff(runs.starts))
+        named = not rule.details or runs.genome_starts.size > 0
+        return named and bool(((runs.shared > 0) & (runs.shared <= totals)).all())
 
     def judge(self, snapshot: Snapshot) -> Judge:
         return _Judge(self, snapshot.catalogue)

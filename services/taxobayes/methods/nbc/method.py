@@ -18,6 +18,7 @@ from taxobayes.methods.minimizer.merging import merge_memory
 from taxobayes.methods.nbc.kmers import all_kmers, canonical_kmers
 from taxobayes.methods.nbc.planes import merge_counts, write_counts
 from taxobayes.methods.nbc.posterior import Clades, most_probable, score_table
+from taxobayes.methods.nbc.ranking import BINS
 from taxobayes.methods.nbc.scoring import Classes, CountScorer
 
 
@@ -57,6 +58,9 @@ class Nbc(Method):
         logs = [math.log(total + canonical_kmers(self.k)) for total in counted[species].tolist()]
         classes = Classes(species, np.array(logs, np.float64))
         return CountScorer(snapshot.sources_of(shard), classes, catalogue.nodes, resources.threads)
+
+    def fits(self, features: Features, runs: Runs, rule: Rule) -> bool:
+        return runs.masses.size == BINS * (features.starts.size - 1)
 
     def judge(self, snapshot: Snapshot) -> Judge:
         return _Judge(self.k, snapshot.catalogue)

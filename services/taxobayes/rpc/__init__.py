@@ -1,0 +1,1 @@
+"""The gRPC services, their clients, and the files of partial scores."""

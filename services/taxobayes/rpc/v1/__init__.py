@@ -1,0 +1,1 @@
+"""Stubs, which `make stubs` generates from proto/."""
