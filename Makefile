@@ -4,13 +4,15 @@ VENV ?= .venv
 PYTEST_ARGS ?=
 # Where the deployment tests keep Nextflow and their other tools.
 DEPLOY ?= .deploy
+NXF_HOME ?= $(HOME)/.nextflow
+NXF_PLUGINS_DIR ?= $(NXF_HOME)/plugins
 
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 DEV_INSTALLED := $(VENV)/.dev-installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-deploy deploy-tools lint format dev
+.PHONY: demo test test-deploy deploy-tools nextflow-plugin lint format dev
 
 demo: $(INSTALLED)
 	"$(BIN)/taxobayes" demo
@@ -49,15 +51,25 @@ $(DEV_INSTALLED): pyproject.toml | $(VENV)/bin/pip
 
 MAVEN := mvn --batch-mode --quiet
 RUNTIME := tests/deploy/nextflow_runtime
+NEXTFLOWS := $(DEPLOY)/bin/nextflow $(DEPLOY)/bin/nextflow-strict
+PLUGIN := nextflow/plugin/target/nf-taxobayes-0.1.0
 
-deploy-tools: $(DEPLOY)/bin/nextflow $(DEPLOY)/bin/multiqc
+$(PLUGIN).zip: nextflow/plugin/pom.xml $(shell find nextflow/plugin/src proto -type f)
+	rm -rf $(@D)
+	$(MAVEN) -f nextflow/plugin package
 
-$(DEPLOY)/bin/nextflow: $(RUNTIME)/nextflow $(RUNTIME)/pom.xml
-	for part in runtime parser; do \
-		rm -rf "$(DEPLOY)/$$part" && \
-		$(MAVEN) -f $(RUNTIME) -P $$part dependency:copy-dependencies \
-			-DoutputDirectory="$(abspath $(DEPLOY))/$$part" || exit; \
-	done
+# Builds the plugin, and puts it where Nextflow looks.
+nextflow-plugin: $(PLUGIN).zip
+	rm -rf "$(NXF_PLUGINS_DIR)/$(notdir $(PLUGIN))"
+	mkdir -p "$(NXF_PLUGINS_DIR)" && cp -R $(PLUGIN) "$(NXF_PLUGINS_DIR)"
+
+deploy-tools: $(NEXTFLOWS) $(DEPLOY)/bin/multiqc
+	$(MAKE) nextflow-plugin NXF_PLUGINS_DIR="$(DEPLOY)/plugins"
+
+$(NEXTFLOWS): $(RUNTIME)/nextflow $(RUNTIME)/pom.xml
+	rm -rf "$(DEPLOY)/jars/$(@F)"
+	$(MAVEN) -f $(RUNTIME) -P $(@F) dependency:copy-dependencies \
+		-DoutputDirectory="$(abspath $(DEPLOY))/jars/$(@F)"
 	install -D $< $@
 
 $(DEPLOY)/bin/multiqc:

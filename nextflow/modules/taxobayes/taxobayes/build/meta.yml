@@ -1,0 +1,61 @@
+name: taxobayes_build
+description: Builds a database from reference genomes, or one shard of it
+keywords:
+  - metagenomics
+  - classification
+  - build
+tools:
+  - taxobayes:
+      description: A naive Bayes read classifier with an updatable database
+      licence:
+        - MIT
+input:
+  - - meta:
+        type: map
+        description: '`id` is any text. In file names, all but letters, digits and - become _'
+    - genomes:
+        type: file
+        description: A table, folder, Datasets zip or FASTA file of genomes
+    - files:
+        type: file
+        description: A table's genome files, the Nth of which it names as ../files/N/NAME; otherwise []
+    - taxonomy:
+        type: file
+        description: A taxdump, as a folder or an archive, or []
+    - labels:
+        type: file
+        description: A table of labels, or []
+    - piece:
+        type: string
+        description: I/N to build shard I of N alone, or empty for a whole database
+output:
+  db:
+    - - meta:
+          type: map
+          description: As given
+      - ${prefix}:
+          type: directory
+          description: The new database
+  versions_taxobayes:
+    - - ${task.process}:
+          type: string
+          description: The process
+      - taxobayes:
+          type: string
+          description: The tool
+      - taxobayes --version | cut -d " " -f 2:
+          type: eval
+          description: Its version
+topics:
+  versions:
+    - - ${task.process}:
+          type: string
+          description: The process
+      - taxobayes:
+          type: string
+          description: The tool
+      - taxobayes --version | cut -d " " -f 2:
+          type: eval
+          description: Its version
+authors:
+  - taxobayes

@@ -1,0 +1,102 @@
+name: taxobayes_classify
+description: Classifies all of a sample's runs, against a database's folder or a running service
+keywords:
+  - metagenomics
+  - classification
+  - classify
+tools:
+  - taxobayes:
+      description: A naive Bayes read classifier with an updatable database
+      licence:
+        - MIT
+input:
+  - - meta:
+        type: map
+        description: '`id` is any text. In file names, all but letters, digits and - become _'
+    - reads:
+        type: file
+        description: The files of reads, run after run, with second mates after their first
+    - layouts:
+        type: list
+        description: For each run, single, paired or interleaved
+  - - meta2:
+        type: map
+        description: Facts about the database, for the config to use
+    - db:
+        type: directory
+        description: The database's folder
+    - version:
+        type: string
+        description: A version id, number or tag; empty for the latest
+  - - address:
+        type: string
+        description: grpc://HOST:PORT to use a service, with [] for db; otherwise empty
+    - credentials:
+        type: directory
+        description: A folder that `taxobayes credentials` wrote, or []
+output:
+  calls:
+    - - meta:
+          type: map
+          description: As given
+      - '*.calls.tsv':
+          type: file
+          description: Each read's call, in Kraken's five columns
+  kreport:
+    - - meta:
+          type: map
+          description: As given
+      - '*.kreport.txt':
+          type: file
+          description: A Kraken report
+  abundance:
+    - - meta:
+          type: map
+          description: As given
+      - '*.abundance.tsv':
+          type: file
+          description: The species found, and their shares
+  evidence:
+    - - meta:
+          type: map
+          description: As given
+      - '*.evidence':
+          type: file
+          description: What report, merge and extract read
+  record:
+    - - meta:
+          type: map
+          description: As given
+      - '*.run.json':
+          type: file
+          description: The run record
+  details:
+    - - meta:
+          type: map
+          description: As given
+      - '*.{details,scores}.tsv':
+          type: file
+          description: With --details or --all-scores, more about each read
+  versions_taxobayes:
+    - - ${task.process}:
+          type: string
+          description: The process
+      - taxobayes:
+          type: string
+          description: The tool
+      - taxobayes --version | cut -d " " -f 2:
+          type: eval
+          description: Its version
+topics:
+  versions:
+    - - ${task.process}:
+          type: string
+          description: The process
+      - taxobayes:
+          type: string
+          description: The tool
+      - taxobayes --version | cut -d " " -f 2:
+          type: eval
+          description: Its version
+authors:
+  - taxobayes

@@ -1,0 +1,30 @@
+process TAXOBAYES_REPORT {
+    tag "${meta.id.toString().replaceAll(/[^\w-]/, '_')}"
+    label 'process_single'
+
+    conda "${moduleDir}/environment.yml"
+    container "taxobayes:0.1.0"
+
+    input:
+    tuple val(meta), path(evidence, stageAs: 'saved/*')
+
+    output:
+    tuple val(meta), path("${prefix}.*"), emit: reports
+    tuple val("${task.process}"), val('taxobayes'), eval('taxobayes --version | cut -d " " -f 2'), topic: versions, emit: versions_taxobayes
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    prefix = task.ext.prefix ?: meta.id.toString().replaceAll(/[^\w-]/, '_')
+    """
+    taxobayes report ${evidence} --out ${prefix} --threads ${task.cpus} ${args}
+    """
+
+    stub:
+    prefix = task.ext.prefix ?: meta.id.toString().replaceAll(/[^\w-]/, '_')
+    """
+    touch ${prefix}.html
+    """
+}
