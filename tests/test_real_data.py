@@ -97,7 +97,7 @@ def test_every_read_case(inputs, cases, tmp_path, capsys):
         faults[name] = [taxid for _, taxid in found] != [taxid for _, taxid in expected]
     assert len(faults) == 53
     assert not {name: fault for name, fault in faults.items() if fault}
-    truth = {row[0]: row[1] for row in rows_of(inputs / "truth.tsv")}
+    truth = {row[0]: row[2] for row in rows_of(inputs / "truth.tsv")}
     assert all(truth[id] == taxid for id, taxid in calls["clean"])
 
 
