@@ -11,7 +11,7 @@ from taxobayes.database.snapshot import Source
 from taxobayes.methods.method import Sketch
 from taxobayes.methods.minimizer import merging
 from taxobayes.methods.minimizer.colours import joined
-from taxobayes.methods.minimizer.pages import load_pages, look_up
+from taxobayes.methods.minimizer.pages import load_pages, load_shard, look_up
 
 
 def key_sets(rng, key_bits, count):
@@ -76,3 +76,18 @@ def test_written_and_merged_segments_hold_exactly_their_keys(
     assert holders(segments[1], asked) == [{i - 1 for i in it if 1 <= i < 41} for it in holding]
     assert holders(merged, asked) == [{slots[i] for i in it} - {-1} for it in holding]
     assert merged.facts["keys"] == len(set().union(*(plain[i] for i in np.flatnonzero(slots >= 0))))
+
+
+@pytest.mark.parametrize("key_bits", [30, 42])
+def test_a_sieve_loses_no_key_and_stops_most_others(tmp_path, monkeypatch, key_bits):
+    monkeypatch.setattr(merging, "PAGE_ENTRIES", 1024)
+    keys = np.unique(np.random.default_rng(1).integers(1 << key_bits, size=50_000))
+    segments = [
+        sketched(tmp_path, [it], key_bits, Resources(1, 1 << 30)) for it in (keys, keys[::10])
+    ]
+    large, small = load_shard(segments, 2)
+    found = np.empty_like(keys)
+    look_up(small, keys, found)
+    assert np.flatnonzero(found).tolist() == list(range(0, keys.size, 10))
+    assert small.sieve.sift(keys)[0].size < keys.size // 4
+    assert not large.sieve.words.size

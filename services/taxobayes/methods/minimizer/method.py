@@ -21,7 +21,7 @@ from taxobayes.methods.minimizer.candidates import chained_genomes, closest_geno
 from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared, held_fits
 from taxobayes.methods.minimizer.keys import distinct, sorted_set
 from taxobayes.methods.minimizer.merging import merge_memory, merge_segments, write_sketches
-from taxobayes.methods.minimizer.pages import load_pages
+from taxobayes.methods.minimizer.pages import load_shard
 from taxobayes.methods.minimizer.posterior import Prior, resolve
 from taxobayes.methods.minimizer.voting import Election, Voters, held_by_best, link, vote
 
@@ -131,7 +131,7 @@ class _Scorer:
     ) -> None:
         self._method, self._catalogue = method, catalogue
         self._sources, self._threads = sources, threads
-        self._tables = [load_pages(each, threads) for each, _ in sources]
+        self._tables = load_shard([each for each, _ in sources], threads)
         self._loading = threading.Lock()
         if not method.by_species:
             self._voters, self._members = _genome_voters(catalogue), self._genomes

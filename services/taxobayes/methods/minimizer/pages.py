@@ -9,6 +9,7 @@ the last. Free slots have the highest tag and colour 0.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from taxobayes.core.arrays import I64, U8
 from taxobayes.core.intrinsics import equal_tags, load64, prefetch, store64, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.database.segment import PADDING, Segment
+from taxobayes.methods.minimizer.sieve import MOST_KEYS, NO_SIEVE, Sieve
 
 MOST_INNER_BITS = 43  # so that a key times a number of lines fits 63 bits
 _LINE = 64
@@ -39,6 +41,7 @@ class Pages(NamedTuple):
     data: U8
     rows: I64  # for each page, its shape and then where it starts
     inner_bits: int  # the bits of a key after its page number
+    sieve: Sieve = NO_SIEVE
 
 
 @inline
@@ -181,6 +184,29 @@ def load_pages(segment: Segment, threads: int) -> Pages:
     return Pages(data, np.column_stack([shapes_of(segment), starts]), segment.facts["inner_bits"])
 
 
+def load_shard(segments: Sequence[Segment], threads: int) -> list[Pages]:
+    """The pages of a shard's segments, with a sieve for each that is small beside the largest."""
+
+    def load(segment: Segment) -> Pages:
+        pages, shapes, keys = (
+            load_pages(segment, threads),
+            shapes_of(segment),
+            segment.facts["keys"],
+        )
+        bits = pages.inner_bits
+        # The sieve takes three bits from the last 18 of a key, which must not be a page's number.
+        if 4 * keys > most or keys > MOST_KEYS or bits < 18:
+            return pages
+
+        def keys_of(page: int) -> I64:
+            return decode_page(segment.chunk("pages", page), shapes[page], bits, 0, 1 << bits)[0]
+
+        return pages._replace(sieve=Sieve.of(keys_of, len(shapes), keys, bits, threads))
+
+    most = max((segment.facts["keys"] for segment in segments), default=0)
+    return list(map(load, segments))
+
+
 @inline
 def _locate(pages: Pages, key: int) -> tuple[Shape, int, int, int]:
     """The shape and start of a key's page, the start of its line, and its remainder."""
@@ -247,4 +273,12 @@ def _look_up(pages: Pages, keys: I64, colours: I64, doubts: I64) -> None:
 
 def look_up(pages: Pages, keys: I64, colours: I64) -> None:
     """Sets the colour of each key, or 0."""
-    _look_up(pages, keys, colours, np.empty(_BLOCK, np.int64))
+    doubts = np.empty(_BLOCK, np.int64)
+    if not pages.sieve.words.size:
+        _look_up(pages, keys, colours, doubts)
+        return
+    passed, places = pages.sieve.sift(keys)
+    found = np.empty_like(passed)
+    _look_up(pages, passed, found, doubts)
+    colours[: keys.size] = 0
+    colours[places] = found

@@ -17,7 +17,7 @@ from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import Features, Rule, Runs
 from taxobayes.database.snapshot import Source
 from taxobayes.methods.minimizer.colours import BLOCK, Colours, joined, whole_blocks
-from taxobayes.methods.minimizer.pages import load_pages, look_up
+from taxobayes.methods.minimizer.pages import load_shard, look_up
 from taxobayes.methods.nbc.planes import planes_of
 from taxobayes.methods.nbc.ranking import (
     BINS,
@@ -149,7 +149,7 @@ class CountScorer:
         self, sources: Sequence[Source], classes: Classes, nodes: I32, threads: int
     ) -> None:
         """`classes` are the shard's own, and `nodes` has the species of every genome."""
-        self._tables = [load_pages(each, threads) for each, _ in sources]
+        self._tables = load_shard([each for each, _ in sources], threads)
         numbers = np.searchsorted(classes.species, nodes)
         by_member, members = _members(sources, numbers, classes.species.size)
         colours, _, firsts = joined(by_member, threads)
