@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from taxobayes import api
+from tests.markers import Markers
 from tests.world import World
 
 settings.register_profile(
@@ -37,3 +38,14 @@ def world_db(world):
     """A database of the whole world, with the default method. Tests must not change it."""
     api.build(world.folder / "db", world.table(), world.taxonomy)
     return world.folder / "db"
+
+
+@pytest.fixture(scope="session")
+def markers(tmp_path_factory):
+    return Markers(tmp_path_factory.mktemp("markers"))
+
+
+@pytest.fixture(scope="session")
+def markers_db(markers):
+    """An rdp database of all the markers. Tests must not change it."""
+    return markers.build("db")

@@ -105,6 +105,7 @@ class Classifier(BaseClassifier):
         min_log_odds: float | None = None,
         per_read: bool = False,
         min_confidence: float | None = None,
+        min_words: int | None = None,
         threads: int | None = None,
         max_memory: int | str | None = None,
         progress: Progress = silent,
@@ -120,6 +121,7 @@ class Classifier(BaseClassifier):
             min_confidence=min_confidence,
             all_scores=all_scores,
             min_log_odds=min_log_odds,
+            min_words=min_words,
         )
         self._run = Run(
             str(database), self._snapshot.legend, rule, self._resources.threads, progress

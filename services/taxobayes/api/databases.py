@@ -66,7 +66,8 @@ def build(
     shop = Workshop(Path(database), method_named(method, parameters), resources, progress)
     admission = Admission(False, skip_duplicates, include_predicted)
     check_vacant(shop.folder)
-    with open_references(Path(genomes), _path(taxonomy), _path(labels)) as given:
+    files = Path(genomes), _path(taxonomy), _path(labels)
+    with open_references(*files, by_sequence=shop.method.by_sequence) as given:
         if shard is None:
             return building.build(shop, given, shards, admission)
         return building.build_piece(shop, given, shard - 1, shards, admission)
@@ -112,7 +113,9 @@ class BaseDatabase(ABC):
     ) -> Change:
         """With `out`, the result is a new database there, and this one is left untouched."""
         trainer, admission = self._trainer, Admission(replace, skip_duplicates, include_predicted)
-        with open_references(Path(genomes), _path(taxonomy), _path(labels)) as given:
+        files = Path(genomes), _path(taxonomy), _path(labels)
+        method = method_named(trainer.method(), {})
+        with open_references(*files, by_sequence=method.by_sequence) as given:
             return trainer.add(given, admission, reason, _path(out))
 
     def remove(

@@ -51,7 +51,7 @@ class RemoteClassifier(BaseClassifier):
         version = ""  # the first sample's, for all the others
         for prefix, sample in samples.items():
             with noting(problems):
-                paths = output_paths(prefix, self._rule)
+                paths = output_paths(prefix, self._rule, self._client.describe().method)
                 totals = self._client.classify_sample(
                     sample, paths, rule=self._options, version=version, progress=self._progress
                 )

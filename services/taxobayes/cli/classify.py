@@ -25,6 +25,7 @@ rule_options = options(
     click.option("--details", is_flag=True, help="Also write lineages, scores and genomes."),
     click.option("--all-scores", is_flag=True, help="For nbc: also write every species' score."),
     click.option("--min-log-odds", type=float, help="For nbc: below this, a read is unknown."),
+    click.option("--min-words", type=int, help="For rdp: the fewest words in a trial [5]."),
 )
 
 

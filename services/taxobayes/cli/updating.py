@@ -21,7 +21,7 @@ reference_options = options(
         required=True,
         help="A table (id, path, and taxid or lineage), a folder, a Datasets zip or one FASTA.",
     ),
-    click.option("--taxonomy", type=PATH, help="A taxdump, as a folder or an archive."),
+    click.option("--taxonomy", type=PATH, help="A taxdump or, for rdp, a training set's taxonomy."),
     click.option("--labels", type=PATH, help="The labels of a folder's or a FASTA's genomes."),
     duplicates_option,
     click.option("--include-predicted", is_flag=True, help="Also train on predicted labels."),

@@ -12,11 +12,13 @@ from taxobayes.core.progress import Progress
 from taxobayes.core.scores import Rule
 from taxobayes.database.snapshot import Legend
 from taxobayes.reports.abundance import abundance_table, abundances
+from taxobayes.reports.bootstraps import BOOTSTRAP_FORMATS, LineageFormat
 from taxobayes.reports.calls import CallsFormat
 from taxobayes.reports.counts import Counts
 from taxobayes.reports.details import DetailsFormat
 from taxobayes.reports.evidence import SIGNATURE, evidence_ending
 from taxobayes.reports.kreport import kraken_report
+from taxobayes.reports.profile import chosen_rank
 from taxobayes.reports.record import run_record
 from taxobayes.reports.scores import ScoresFormat
 from taxobayes.sample.step import Prepared, SampleStep
@@ -41,11 +43,12 @@ class Summary(NamedTuple):
     classified: int
 
 
-def output_paths(prefix: Path, rule: Rule) -> dict[str, Path]:
+def output_paths(prefix: Path, rule: Rule, method: str = "") -> dict[str, Path]:
     """The run record is last, so that it appears last."""
     details = ["details.tsv"] if rule.details else []
     scores = ["scores.tsv"] if rule.all_scores else []
-    kinds = ["calls.tsv", *details, *scores, "kreport.txt", "abundance.tsv", "evidence", "run.json"]
+    rows = ["calls.tsv", *details, *scores, *(BOOTSTRAP_FORMATS if method == "rdp" else ())]
+    kinds = [*rows, "kreport.txt", "abundance.tsv", "evidence", "run.json"]
     return {kind: Path(f"{prefix}.{kind}") for kind in kinds}
 
 
@@ -57,7 +60,8 @@ def write_results(
     With `size`, the sum of the jobs' sizes, the sample's files are only names.
     """
     whole = sum(files.size for files in sample.runs) if size is None else size
-    started, paths, catalogue = time.time(), output_paths(prefix, run.rule), run.legend.catalogue
+    started, catalogue = time.time(), run.legend.catalogue
+    paths = output_paths(prefix, run.rule, run.legend.method)
     with Outputs() as outputs:
         files = {kind: outputs.open(path) for kind, path in paths.items()}
         outputs.write(paths["evidence"], SIGNATURE)
@@ -65,7 +69,9 @@ def write_results(
         _take(run, sample, jobs, whole, step, paths["evidence"])
         counts = _write_rows(run, step, outputs, paths)
         record = run_record(run.database, run.legend, run.rule, sample, counts, started)
-        rows = abundances(catalogue, counts, step.findings, relatives=True)
+        rows = abundances(
+            catalogue, counts, step.findings, chosen_rank(catalogue.tree, None), relatives=True
+        )
         ending = evidence_ending(catalogue, record, counts, step.findings, step.offsets)
         outputs.write(paths["evidence"], ending)
         outputs.write(paths["kreport.txt"], kraken_report(catalogue.tree, counts).encode())
@@ -92,13 +98,14 @@ def _take(
 
 def _write_rows(run: Run, step: SampleStep, outputs: Outputs, paths: dict[str, Path]) -> Counts:
     tree = run.legend.catalogue.tree
-    formats: dict[str, CallsFormat | DetailsFormat | ScoresFormat] = {
+    formats: dict[str, CallsFormat | DetailsFormat | ScoresFormat | LineageFormat] = {
         "calls.tsv": CallsFormat(tree)
     }
     if run.rule.details:
         formats["details.tsv"] = DetailsFormat(run.legend.catalogue)
     if run.rule.all_scores:
         formats["scores.tsv"] = ScoresFormat(run.legend.catalogue)
+    formats |= {kind: it(tree) for kind, it in BOOTSTRAP_FORMATS.items() if kind in paths}
 
     def render(index: int) -> tuple[list[memoryview], Counts]:
         called = step.final(index)

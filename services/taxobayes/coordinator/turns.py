@@ -48,7 +48,8 @@ class Turns:
             return batch.heads(), self._judge.featurise(batch), block.size
 
         first = len(self._reads)
-        for item in ordered_map(featurise, blocks_of(sample), self._resources.threads):
+        blocks = blocks_of(sample, method_of(self._snapshot))
+        for item in ordered_map(featurise, blocks, self._resources.threads):
             self._reads.append(item)
         self._batches[sample.name] = range(first, len(self._reads))
 

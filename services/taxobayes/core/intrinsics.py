@@ -15,6 +15,13 @@ from numba.extending import intrinsic
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _BYTES = _I8.as_pointer()
 _FALSE = ir.IntType(1)(0)
+LANES = 32  # the width of a row for `add_rows` and `expand_row`
+# For each byte, the place of each set bit among the set bits; negative for the others.
+_PLACES = bytes(
+    (byte % (1 << bit)).bit_count() if byte >> bit & 1 else 0x80
+    for byte in range(256)
+    for bit in range(8)
+)
 
 
 class _Emitter:
@@ -53,7 +60,7 @@ class _Emitter:
 
 
 def _emitting(returns: Any, emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Any] | None:
-    """The signature and generator of an intrinsic that takes arrays and 64-bit integers."""
+    """The signature and generator of an intrinsic that takes arrays, int64s and float32s."""
     arrays = [kind for kind in kinds if isinstance(kind, types.Array)]
     if any(array.ndim != 1 or array.layout != "C" for array in arrays):
         return None
@@ -62,7 +69,7 @@ def _emitting(returns: Any, emit: Callable[..., Any], *kinds: Any) -> tuple[Any,
         arguments = [
             context.make_array(kind)(context, builder, value)
             if isinstance(kind, types.Array)
-            else context.cast(builder, value, kind, types.int64)
+            else context.cast(builder, value, kind, kind if kind == types.float32 else types.int64)
             for kind, value in zip(signature.args, values, strict=True)
         ]
         result = emit(_Emitter(context, builder), *arguments)
@@ -168,6 +175,61 @@ def equal_tags(_: Any, text: Any, index: Any, value: Any) -> Any:
         return out.equal_lanes(text, index, value, 16, ir.IntType(16))
 
     return _emitting(types.uint64, emit, text, index, value)
+
+
+@_intrinsic
+def add_rows(_: Any, out: Any, at: Any, table: Any, rows: Any, stride: Any) -> Any:
+    """Adds up, in order, the LANES float32s from table[row * stride] on for each int64 row.
+
+    Stores the sums from out[at] on, and returns the largest. No sum may be NaN.
+    """
+
+    def emit(emitter: _Emitter, out: Any, at: Any, table: Any, rows: Any, stride: Any) -> Any:
+        builder, vector = emitter.builder, ir.VectorType(ir.FloatType(), LANES)
+        sums = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, rows.nitems) as loop:
+            first = builder.mul(emitter.load(rows, loop.index, _I64, 8), stride)
+            row = emitter.load(table, first, vector, 4 * LANES)
+            builder.store(builder.fadd(builder.load(sums), row), sums)
+        address = builder.bitcast(emitter.address(out, at, _I64(4 * LANES)), vector.as_pointer())
+        builder.store(builder.load(sums), address, align=1)
+        name = f"llvm.vector.reduce.fmax.v{LANES}f32"
+        largest = emitter.call(name, vector.element, builder.load(sums))
+        largest.fastmath.add("nnan")
+        return largest
+
+    return _emitting(types.float32, emit, out, at, table, rows, stride)
+
+
+@_intrinsic
+def expand_row(_: Any, out: Any, packed: Any, start: Any, mask: Any, base: Any, less: Any) -> Any:
+    """Fills LANES float32s. Those whose bit is set in `mask` are taken in turn from packed[start]
+    on, and the others are base - less[lane]. Eight more elements of `packed` must be readable."""
+
+    def emit(
+        to: _Emitter, out: Any, packed: Any, start: Any, mask: Any, base: Any, less: Any
+    ) -> None:
+        builder, floats, ints = to.builder, ir.VectorType(ir.FloatType(), 8), ir.VectorType(_I32, 8)
+        table = builder.bitcast(to.context.insert_const_bytes(builder.module, _PLACES), _BYTES)
+        base = builder.insert_element(floats(None), base, _I32(0))
+        base = builder.shuffle_vector(base, base, ints(None))
+        for first in range(0, LANES, 8):
+            byte = builder.and_(builder.lshr(mask, _I64(first)), _I64(255))
+            address = builder.gep(table, [builder.mul(byte, _I64(8))])
+            address = builder.bitcast(address, ir.VectorType(_I8, 8).as_pointer())
+            places = builder.sext(builder.load(address, align=1), ints)
+            within = builder.and_(places, ints([7] * 8))
+            loaded, row = to.load(packed, start, floats, 32), floats(None)
+            for lane in map(_I32, range(8)):  # LLVM makes one permutation of these
+                value = builder.extract_element(loaded, builder.extract_element(within, lane))
+                row = builder.insert_element(row, value, lane)
+            others = builder.fsub(base, to.load(less, _I64(first), floats, 32))
+            row = builder.select(builder.icmp_signed("<", places, ints(None)), others, row)
+            address = builder.bitcast(to.address(out, _I64(first), _I64(32)), floats.as_pointer())
+            builder.store(row, address, align=1)
+            start = builder.add(start, builder.ctpop(byte))
+
+    return _emitting(types.void, emit, out, packed, start, mask, base, less)
 
 
 @_intrinsic

@@ -14,6 +14,7 @@ METHODS = {
     "minimizer": "minimizer.method.Minimizer",
     "mnbc": "minimizer.method.Mnbc",
     "nbc": "nbc.method.Nbc",
+    "rdp": "rdp.method.Rdp",
 }
 
 

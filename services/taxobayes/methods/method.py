@@ -48,6 +48,7 @@ class Method(ABC):
     sample_step: ClassVar[bool] = False  # whether its calls are weighed by the whole sample
     block_bytes: ClassVar[int] = 4 << 20  # of the text of a batch of reads
     lowest_rank: ClassVar[str | None] = "species"  # of the classes; None for the labels' own
+    by_sequence: ClassVar[bool] = False  # whether each record of one FASTA file is a reference
 
     def __init__(self, given: Mapping[str, int]) -> None:
         for name, value in given.items():
@@ -91,6 +92,10 @@ class Method(ABC):
     @abstractmethod
     def scorer_memory(self, segment: Segment, rule: Rule) -> int:
         """The bytes that a scorer holds for one of its segments."""
+
+    def class_memory(self, classes: int) -> int:
+        """The bytes that a scorer holds besides, for so many classes."""
+        return 0
 
     @abstractmethod
     def scorer(self, snapshot: Snapshot, shard: int, resources: Resources) -> Scorer: ...

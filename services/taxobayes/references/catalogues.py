@@ -12,6 +12,7 @@ from taxobayes.taxonomy.ranks import RANKS
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
 _NUMBER = re.compile(r"\d[\d.,\s]*(E\+\d+)?", re.IGNORECASE)
+_BOOTSTRAP = re.compile(r"\((?:100|[1-9]?\d)\)(?=;)")  # as mothur's classifier writes after a name
 
 
 class Description(NamedTuple):
@@ -42,9 +43,20 @@ def _describe_own(row: Row, _: Taxonomy | None) -> Description:
 def _describe_pair(row: Row, _: Taxonomy | None) -> Description:
     if not (text := row.optional("label")):
         raise ValueError("has neither a taxid nor a lineage")
+    text, scored = _BOOTSTRAP.subn("", text)
+    if scored:
+        return Description(parse_lineage(text), Provenance(label_status="predicted"))
     return Description(
         parse_lineage(text) if _is_lineage(text) else parse_taxid(text), Provenance()
     )
+
+
+def _describe_classified(row: Row, taxonomy: Taxonomy | None) -> Description:
+    """A row of a classifier's output, such as QIIME 2's, has a confidence."""
+    label, provenance = _describe_own(row, taxonomy)
+    if row.optional("confidence") and provenance.label_status == "unknown":
+        provenance = provenance._replace(label_status="predicted")
+    return Description(label, provenance)
 
 
 def _is_lineage(text: str) -> bool:
@@ -151,7 +163,9 @@ CATALOGUES = (
     ASSEMBLY_SUMMARY,
     Catalogue(_GTDB_METADATA, _describe_gtdb),
     Catalogue(Layout(_OWN, ("id", "taxid")), _describe_own),
-    Catalogue(Layout(_OWN, ("id", "lineage")), _describe_own),
+    Catalogue(
+        Layout({**_OWN, "confidence": ("consensus",)}, ("id", "lineage")), _describe_classified
+    ),
     Catalogue(Layout(_RANK_COLUMNS, ("id", "species", "genus")), _describe_ranks),
     Catalogue(Layout({"id": (), "label": ()}, (), is_row=_is_pair), _describe_pair),
 )

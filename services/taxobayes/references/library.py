@@ -16,13 +16,14 @@ from taxobayes.taxonomy.labels import Label
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
 BLOCK_BYTES = 4 << 20
-_LONGEST_ID = 4096
-_ID = re.compile(rb"[ \t]*([^\x00-\x20]+)")
+_LONGEST_HEADER = 4096
+_HEADER = re.compile(rb"[ \t]*(([^\x00-\x20]+)[^\r\n]*)")
 _KRAKEN_TAG = re.compile(r"\|?kraken:taxid\|([^|]*)\|?")
 
 
 class Record(NamedTuple):
     id: str  # the header up to its first white space
+    header: str
     start: int
     end: int
 
@@ -34,13 +35,13 @@ def library_references(
 
     `plain` is `fasta` itself or its decompressed copy.
     """
-    records = _records(plain)
+    records = fasta_records(plain)
     if not labels and not any(_KRAKEN_TAG.search(record.id) for record in records):
         raise InputError(
             f"{fasta}: no header has a kraken:taxid tag. "
             "Give a table of sequence ids and taxids with --labels TABLE."
         )
-    wanted = {name for record in records for name in _possible_ids(record)}
+    wanted = {name for record in records for name in possible_ids(record)}
     entries = read_entries(labels, wanted, taxonomy, problems) if labels else {}
     genomes: dict[Label, Reference] = {}
     spans: dict[Label, list[tuple[int, int]]] = defaultdict(list)
@@ -48,7 +49,7 @@ def library_references(
     for number, record in enumerate(records, 1):
         origin = f"{fasta} record {number} ({record.id})"
         try:
-            found = _describe(record, entries)
+            found = describe_record(record, entries)
         except ValueError as error:
             problems.append(f"{origin}: {error}")
             continue
@@ -68,8 +69,8 @@ def library_references(
     return [genome._replace(spans=tuple(spans[label])) for label, genome in genomes.items()]
 
 
-def _describe(record: Record, entries: dict[str, Entry]) -> Description | None:
-    for name in _possible_ids(record):
+def describe_record(record: Record, entries: dict[str, Entry]) -> Description | None:
+    for name in possible_ids(record):
         if name in entries:
             return entries[name].description
     if tag := _KRAKEN_TAG.search(record.id):
@@ -81,32 +82,34 @@ def _untagged(name: str) -> str:
     return _KRAKEN_TAG.sub("|", name).strip("|")
 
 
-def _possible_ids(record: Record) -> list[str]:
+def possible_ids(record: Record) -> list[str]:
     accession = _untagged(record.id)
     return [record.id, accession, re.sub(r"\.\d+$", "", accession)]
 
 
-def _records(path: Path) -> list[Record]:
+def fasta_records(path: Path) -> list[Record]:
     with reading(path):
         headers = list(_headers(path))
-        ends = [start for _, start in headers[1:]] + [path.stat().st_size]
-    return [Record(name, start, end) for (name, start), end in zip(headers, ends, strict=False)]
+        ends = [start for _, _, start in headers[1:]] + [path.stat().st_size]
+    return [Record(*header, end) for header, end in zip(headers, ends, strict=False)]
 
 
-def _headers(path: Path) -> Iterator[tuple[str, int]]:
-    """Each record's id and the offset of its `>`."""
+def _headers(path: Path) -> Iterator[tuple[str, str, int]]:
+    """Each record's id, its header, and the offset of its `>`."""
     with path.open("rb") as file:
         offset = 3 if file.read(3) == b"\xef\xbb\xbf" else 0
         before = b"\n"
         while True:
             file.seek(offset)
-            block = before + file.read(BLOCK_BYTES + _LONGEST_ID)
+            block = before + file.read(BLOCK_BYTES + _LONGEST_HEADER)
             if len(block) == 1:
                 return
             at = 0
             while (at := block.find(b">", at + 1, BLOCK_BYTES + 1)) > 0:
                 if block[at - 1] in b"\r\n":
-                    name = _ID.match(block, at + 1, at + 1 + _LONGEST_ID)
-                    yield name[1].decode(errors="replace") if name else "", offset + at - 1
+                    found = _HEADER.match(block, at + 1, at + 1 + _LONGEST_HEADER)
+                    header, name = (b"", b"") if found is None else found.groups()
+                    text = header.decode(errors="replace").rstrip()
+                    yield name.decode(errors="replace"), text, offset + at - 1
             before = block[BLOCK_BYTES : BLOCK_BYTES + 1] or b"\n"
             offset += BLOCK_BYTES

@@ -18,6 +18,7 @@ from taxobayes.references.genome_table import table_references
 from taxobayes.references.labelling import read_entries
 from taxobayes.references.library import library_references
 from taxobayes.references.reference import Reference, References
+from taxobayes.references.training_sets import training_references
 from taxobayes.taxonomy.labels import Label
 from taxobayes.taxonomy.taxdump import read_taxdump
 from taxobayes.taxonomy.taxonomy import Taxonomy
@@ -27,17 +28,30 @@ _PEEK_BYTES = 4096
 
 @contextlib.contextmanager
 def open_references(
-    genomes: Path, taxonomy: Path | None = None, labels: Path | None = None
+    genomes: Path,
+    taxonomy: Path | None = None,
+    labels: Path | None = None,
+    *,
+    by_sequence: bool = False,
 ) -> Iterator[References]:
     """Lists the references in a table, folder, zip archive or FASTA file.
 
     Their files may be temporary, and last until the block ends. Whether the taxonomy knows each
-    label is left to the caller, who may have more of it.
+    label is left to the caller, who may have more of it. With `by_sequence`, a FASTA file is a
+    marker-gene training set, and `taxonomy` without `labels` is the second file of its format.
     """
-    known = read_taxonomy(taxonomy) if taxonomy else None
     problems: list[str] = []
     with contextlib.ExitStack() as stack:
-        references = _references(genomes, labels, known, problems, stack)
+        fasta = _artifact(genomes, "dna-sequences.fasta", stack) if by_sequence else genomes
+        if by_sequence and fasta.is_file() and _is_fasta(fasta):
+            if taxonomy and not labels and not taxonomy.is_dir():
+                taxonomy, labels = None, taxonomy
+            known = read_taxonomy(taxonomy) if taxonomy else None
+            labels = labels and _artifact(labels, "taxonomy.tsv", stack)
+            references = training_references(genomes, _plain(fasta, stack), labels, known, problems)
+        else:
+            known = read_taxonomy(taxonomy) if taxonomy else None
+            references = _references(genomes, labels, known, problems, stack)
         if not references and not problems:
             problems.append(f"{genomes}: lists no genomes")
         yield References(references, known, problems)
@@ -98,6 +112,15 @@ def _unzipped(path: Path, stack: contextlib.ExitStack) -> Path:
     except zipfile.BadZipFile as error:
         raise InputError(f"{path}: is not a whole zip archive: {error}") from error
     return folder
+
+
+def _artifact(path: Path, name: str, stack: contextlib.ExitStack) -> Path:
+    """The file itself or, for a QIIME 2 artifact, the file of that name among its data."""
+    if path.suffix.lower() != ".qza":
+        return path
+    for found in _unzipped(path, stack).glob(f"*/data/{name}"):
+        return found
+    raise InputError(f"{path}: this QIIME 2 artifact holds no {name}")
 
 
 def _plain(path: Path, stack: contextlib.ExitStack) -> Path:

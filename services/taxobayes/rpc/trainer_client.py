@@ -90,5 +90,8 @@ class TrainerClient(Connection):
 
         return self._outcome(self._exchange(self._trainer.Relabel, requests(), self._write_token))
 
+    def method(self) -> str:
+        return str(self._ask(self._trainer.ListVersions, pb.ListVersionsRequest()).method)
+
     def versions(self) -> list[pb.Version]:
         return list(self._ask(self._trainer.ListVersions, pb.ListVersionsRequest()).versions)

@@ -51,4 +51,6 @@ class LocalShard:
 def memory_needed(snapshot: Snapshot, shard: int, rule: Rule) -> int:
     """The bytes that a shard's index takes once loaded."""
     method = method_of(snapshot)
-    return sum(method.scorer_memory(segment, rule) for segment, _ in snapshot.sources_of(shard))
+    classes = len(set(snapshot.catalogue.nodes[snapshot.placement == shard].tolist()))
+    segments = (method.scorer_memory(segment, rule) for segment, _ in snapshot.sources_of(shard))
+    return sum(segments) + method.class_memory(classes)

@@ -26,6 +26,7 @@ _DEEPEST = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def parse_lineage(text: str) -> Lineage:
     """Reads `d__Bacteria;p__...;s__Escherichia coli`, leaving out gaps such as `g__`.
 

@@ -1,16 +1,17 @@
 """Brings references into a draft."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from taxobayes.core.errors import InputError
-from taxobayes.core.parallel import ordered_map
 from taxobayes.database.catalogue import Genome
 from taxobayes.references.reference import Reference, References
 from taxobayes.taxonomy.labels import tree_of
 from taxobayes.trainer.draft import Draft
 from taxobayes.trainer.indexing import Indexer, digest_of, problem_with
 from taxobayes.trainer.placement import place
+from taxobayes.trainer.reading import map_references
 
 
 class Admission(NamedTuple):
@@ -69,14 +70,8 @@ class Addition:
     def _changed(self, known: Sequence[Reference], relabelled: set[str]) -> list[Reference]:
         """Of the references whose id is known, those that bring other sequence."""
         draft, changed = self._draft, []
-
-        def digest(reference: Reference) -> str | InputError:
-            try:
-                return digest_of(reference, draft.shop.method)
-            except InputError as error:
-                return error
-
-        digests = ordered_map(digest, known, draft.shop.resources.threads)
+        digest = functools.partial(digest_of, method=draft.shop.method)
+        digests = map_references(digest, known, draft.shop.resources.threads)
         for reference, found in zip(known, digests, strict=True):
             genome = draft.genomes[reference.id]
             if isinstance(found, InputError):

@@ -57,7 +57,8 @@ class Draft:
     def label_problems(self, labelled: Iterable[tuple[str, Label]]) -> list[str]:
         """For each (origin, label) that the taxonomy cannot place, why not."""
         pairs, lowest = list(labelled), self.shop.method.lowest_rank
-        why = {label: label_problem(label, self.taxonomy, lowest) for _, label in pairs}
+        labels = {label for _, label in pairs}
+        why = {label: label_problem(label, self.taxonomy, lowest) for label in labels}
         return [f"{origin}: {why[label]}" for origin, label in pairs if why[label]]
 
     def catalogue(self) -> Catalogue:

@@ -2,17 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
-from taxobayes.core.parallel import ordered_map
 from taxobayes.database.segment import SegmentEntry, write_segment
 from taxobayes.methods.method import Method, Sketch
 from taxobayes.references.reference import Reference
-from taxobayes.sequences.genomes import read_genome
 from taxobayes.trainer.journal import Content, Journal
+from taxobayes.trainer.reading import map_references
 from taxobayes.trainer.workshop import Workshop
 
 MOST_BATCH_BYTES = 2 << 30  # larger batches gain little, and a kill would lose more
@@ -36,18 +35,20 @@ class Digest:
         return hashlib.sha256(b"".join(sorted(self._records))).hexdigest()[:32]
 
 
-def _kept_records(reference: Reference, method: Method) -> Iterator[ReadBatch]:
+def _kept_records(
+    reference: Reference, read: Iterable[ReadBatch], method: Method
+) -> Iterator[ReadBatch]:
     bases = 0
-    for records in read_genome(reference.path, reference.spans):
+    for records in read:
         bases += records.bases.size
         yield method.kept_records(records)
     if not bases:
         raise InputError(f"{reference.path}: holds no sequence")
 
 
-def digest_of(reference: Reference, method: Method) -> str:
+def digest_of(reference: Reference, read: Iterable[ReadBatch], method: Method) -> str:
     digest = Digest()
-    for records in _kept_records(reference, method):
+    for records in _kept_records(reference, read, method):
         digest.add(records)
     return str(digest)
 
@@ -79,13 +80,18 @@ class Indexer:
         }
         self.segments, found = self._journal.recall(set(work))
         waiting = sorted((it for it in work if it not in found), key=lambda stamp: work[stamp][1])
-        reads = ordered_map(lambda it: self._try(*work[it]), waiting, self._shop.resources.threads)
+        shards = {reference.id: shard for reference, shard in placed}
+        reads = map_references(
+            lambda reference, read: self._read(reference, read, shards[reference.id]),
+            [work[stamp][0] for stamp in waiting],
+            self._shop.resources.threads,
+        )
         batch: dict[str, _Read] = {}
         size = 0
         for done, (stamp, read) in enumerate(zip(waiting, reads, strict=True), 1):
             self._shop.progress("Indexing genomes", done + len(work) - len(waiting), len(work))
-            if isinstance(read, str):
-                self._problems.append(read)
+            if isinstance(read, InputError):
+                self._problems.append(problem_with(work[stamp][0], read))
             elif not self._problems:
                 batch[stamp], found[stamp], shard = read, read.content, work[stamp][1]
                 size += sum(sketch.data.nbytes for sketch in read.sketches)
@@ -95,18 +101,12 @@ class Indexer:
                     batch, size = {}, 0
         self.contents = {work[stamp][0].id: content for stamp, content in found.items()}
 
-    def _try(self, reference: Reference, shard: int) -> _Read | str:
-        try:
-            return self._read(reference, shard)
-        except InputError as error:
-            return problem_with(reference, error)
-
-    def _read(self, reference: Reference, shard: int) -> _Read:
+    def _read(self, reference: Reference, read: Iterable[ReadBatch], shard: int) -> _Read:
         method, serial = self._shop.method, int.from_bytes(os.urandom(8)) >> 1
         share = self._batch_bytes // (2 * self._shop.resources.threads)
         digest, total, spilled = Digest(), 0, []
         sketches: list[Sketch] = []
-        for records in _kept_records(reference, method):
+        for records in _kept_records(reference, read, method):
             if sum(sketch.data.nbytes for sketch in sketches) > share:
                 if not self._problems:
                     spilled.append(self._write(shard, {serial: sketches}))

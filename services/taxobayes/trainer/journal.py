@@ -1,9 +1,11 @@
 """The record of finished segments, from which a killed build or update goes on."""
 
 import contextlib
+import functools
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from taxobayes.core.errors import DatabaseError
@@ -22,14 +24,19 @@ class Content(NamedTuple):
     serial: int
 
 
+def _state_of(path: Path) -> str:
+    status = path.stat()
+    return repr((path.resolve(), status.st_size, status.st_mtime_ns))
+
+
 class Journal:
     def __init__(self, shop: Workshop) -> None:
         self._shop, self._path = shop, shop.folder / JOURNAL
+        self._state_of = functools.cache(_state_of)  # one file may hold many references
 
     def stamp(self, reference: Reference, shard: int) -> str:
         """Changes if the reference would be indexed differently, or its file was touched."""
-        status, method = reference.path.stat(), self._shop.method
-        file = reference.path.resolve(), reference.spans, status.st_size, status.st_mtime_ns
+        file, method = (self._state_of(reference.path), reference.spans), self._shop.method
         facts = reference.id, file, shard, method.name, method.parameters
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 

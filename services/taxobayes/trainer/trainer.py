@@ -28,6 +28,9 @@ class Trainer:
     def __init__(self, folder: Path, resources: Resources, progress: Progress) -> None:
         self._folder, self._resources, self._progress = folder, resources, progress
 
+    def method(self) -> str:
+        return Manifest.read(self._folder).method
+
     @contextlib.contextmanager
     def _latest(self, out: Path | None = None) -> Iterator[tuple[Workshop, Snapshot]]:
         """A transaction on the database or, leaving that untouched, on a copy at `out`."""

@@ -143,10 +143,12 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
                 run = Run(options.database, coordinator.legend, rule, self._batches, watch)
                 jobs = self._jobs(coordinator, itertools.chain([first], requests), rule)
                 summary = write_results(run, sample, jobs, folder / "sample", size=0)
+            method = coordinator.method.name
             del coordinator, jobs  # so that a slow reader does not keep an old index in memory
             watch()
             if options.files:
-                yield from answers.file_pieces(output_paths(summary.prefix, rule))
+                paths = output_paths(summary.prefix, rule, method)
+                yield from answers.file_pieces(paths)
             else:
                 yield from answers.sample_results(load_evidence(summary.prefix))
         totals = pb.SampleSummary(

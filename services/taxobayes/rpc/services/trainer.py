@@ -175,4 +175,4 @@ class TrainerService(trainer_pb2_grpc.TrainerServiceServicer):
             )
             for it in manifest.log
         ]
-        return pb.ListVersionsResponse(versions=versions)
+        return pb.ListVersionsResponse(versions=versions, method=manifest.method)

@@ -1,0 +1,222 @@
+"""Finds the best class for a query's words, and for each bootstrap sample of them.
+
+A *round* is the whole query (round 0) or one trial. Rounding is monotonic, so a block's ceilings,
+added in a round's order, are at least the score of each of its classes. Only a block whose sum
+reaches a round's best score so far is opened, and the result is that of scoring every class.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from taxobayes.core.arrays import F32, F64, I32, I64, starts_of
+from taxobayes.core.intrinsics import LANES, add_rows, copy_bytes, expand_row, prefetch
+from taxobayes.core.kernels import inline, kernel
+from taxobayes.core.scores import Features
+from taxobayes.methods.rdp.model import IMPOSSIBLE, Model, aligned, blocks_of, width_of
+from taxobayes.methods.rdp.ties import Ties, wins_tie
+from taxobayes.methods.rdp.words import WORDS
+
+TRIALS = 100
+_MULTIPLIER, _MODULUS = 0x5DEECE66D, 1 << 48  # of java.util.Random
+
+
+class Trials(NamedTuple):
+    number: int
+    min_words: int
+    ties: Ties
+
+
+class Patch(NamedTuple):
+    """For each read, one class whose log-likelihoods are not the model's."""
+
+    classes: I64  # empty for none
+    values: F32  # for each key
+
+
+NO_PATCH = Patch(np.zeros(0, np.int64), np.zeros(0, np.float32))
+
+
+class Winners(NamedTuple):
+    """Read after read, the best class of each round. A read without words has no rounds."""
+
+    starts: I64
+    nodes: I32
+    scores: F64
+
+
+class _Room(NamedTuple):
+    """Scratch space for one read."""
+
+    edges: I64  # where each round's draws start
+    draws: I64  # places in the read's list of words
+    limits: F32  # round after round, the sum of each block's ceilings
+    tile: F32  # word after word, the log-likelihoods of the open block
+    sums: F32  # for each lane
+    best: F32  # for each round, the highest score so far
+    rounds: I64  # those in which the open block competes
+
+    @classmethod
+    def of(cls, model: Model, words: int, trials: int = 0, min_words: int = 0) -> "_Room":
+        draws = words + trials * max(words // 8, min_words)
+        return cls(
+            np.zeros(trials + 2, np.int64),
+            np.empty(draws, np.int64),
+            np.empty((trials + 1) * (model.ceilings.size // WORDS), np.float32),
+            aligned(words * LANES),
+            np.empty(LANES, np.float32),
+            np.empty(trials + 1, np.float32),
+            np.empty(trials + 1, np.int64),
+        )
+
+
+@inline
+def _draw(words: int, trials: Trials, room: _Room) -> None:
+    """The places that the RDP classifier draws, which depend only on the number of words."""
+    for place in range(words):
+        room.draws[place] = place
+    for round in range(trials.number + 1):
+        room.edges[round + 1] = words + round * max(words // 8, trials.min_words)
+    state, at = 1 ^ _MULTIPLIER, words
+    while at < room.edges[-1]:
+        state = (state * _MULTIPLIER + 11) & (_MODULUS - 1)
+        bits = state >> 17
+        if words & words - 1 == 0:
+            room.draws[at] = words * bits >> 31
+            at += 1
+        else:
+            room.draws[at] = np.uint32(bits) % np.uint32(words)
+            at += bits - room.draws[at] + words - 1 < 1 << 31
+
+
+@inline
+def _add_ceilings(model: Model, words: I64, room: _Room) -> int:
+    """Fills in the limits, and returns the most promising block."""
+    width = width_of(model)
+    for lane in range(0, width, LANES):
+        for i, word in enumerate(words):
+            copy_bytes(room.tile, i * LANES, model.ceilings, word * width + lane, 4 * LANES)
+        for round in range(room.best.size):
+            draws = room.draws[room.edges[round] : room.edges[round + 1]]
+            add_rows(room.limits, round * width + lane, room.tile, draws, LANES)
+    best = 0
+    for block in range(blocks_of(model)):
+        best = block if room.limits[block] > room.limits[best] else best
+    return best
+
+
+@inline
+def _open(model: Model, block: int, words: I64, places: I64, room: _Room) -> None:
+    """Fills the tile's rows for some places in the list of words."""
+    cells, blocks, log_sizes = (
+        model.cells[block:],
+        blocks_of(model),
+        model.log_sizes[block * LANES :],
+    )
+    for place in places:
+        prefetch(cells, words[np.uint64(place)] * blocks)
+    for place in places:
+        word = words[np.uint64(place)]
+        entry = model.firsts[np.uint64(word)] + (cells[np.uint64(word * blocks)] >> LANES)
+        prefetch(model.entries, entry)
+        prefetch(model.entries, entry + 16)
+    for place in places:
+        word, row = words[np.uint64(place)], room.tile[np.uint64(place * LANES) :]
+        cell = cells[np.uint64(word * blocks)]
+        entry = model.firsts[np.uint64(word)] + (cell >> LANES)
+        expand_row(row, model.entries, entry, cell, model.log_priors[np.uint64(word)], log_sizes)
+
+
+@inline
+def _promising(block: int, room: _Room, best: F32) -> int:
+    """Lists the rounds that a class of the block might win, and returns their number."""
+    limits, width, count = room.limits[block:], room.limits.size // best.size, 0
+    for round in range(best.size):
+        room.rounds[np.uint64(count)] = round
+        count += limits[np.uint64(round * width)] >= best[round]
+    return count
+
+
+@inline
+def _contest(round: int, rivals: I32, draws: I64, room: _Room, ties: Ties, nodes: I32) -> None:
+    """Lets the classes of the open block compete in one round."""
+    top = add_rows(room.sums, 0, room.tile, draws, LANES)
+    if top >= room.best[round] and top > IMPOSSIBLE:
+        for lane in range(LANES):
+            if room.sums[lane] == top and (
+                top > room.best[round] or wins_tie(ties, round, rivals[lane], nodes[round])
+            ):
+                nodes[round], room.best[round] = rivals[lane], top
+
+
+@kernel
+def _search(
+    model: Model, features: Features, trials: Trials, patch: Patch, room: _Room, out: Winners
+) -> None:
+    blocks = blocks_of(model)
+    for read in range(features.starts.size - 1):
+        words = features.keys[features.starts[read] : features.starts[read + 1]]
+        if not words.size:
+            continue
+        if words.size != room.edges[1]:
+            _draw(words.size, trials, room)
+        nodes, room.best[:] = out.nodes[out.starts[read] :], IMPOSSIBLE
+        first = _add_ceilings(model, words, room)
+        if patch.classes.size:  # its block goes first, where no ceiling can rule it out
+            first = patch.classes[read] // LANES
+        for step in range(blocks):
+            block = (first + step) % blocks
+            rounds = room.rounds[: _promising(block, room, room.best)]
+            if not rounds.size:
+                continue
+            whole = rounds[0] == 0 or rounds.size * (room.edges[2] - room.edges[1]) >= words.size
+            if whole:
+                _open(model, block, words, room.draws[: words.size], room)
+            if patch.classes.size and step == 0:
+                lane, values = patch.classes[read] % LANES, patch.values[features.starts[read] :]
+                for i in range(words.size):
+                    room.tile[i * LANES + lane] = values[i]
+            for round in rounds:
+                draws = room.draws[room.edges[round] : room.edges[round + 1]]
+                if not whole:
+                    _open(model, block, words, draws, room)
+                rivals = model.nodes[block * LANES :]
+                _contest(round, rivals, draws, room, trials.ties, nodes)
+        for round, score in enumerate(room.best):
+            out.scores[out.starts[read] + round] = score
+
+
+def round_starts(features: Features, trials: int) -> I64:
+    return starts_of((np.diff(features.starts) > 0) * (trials + 1))
+
+
+def find_winners(
+    model: Model, features: Features, trials: Trials, patch: Patch = NO_PATCH
+) -> Winners:
+    """A round that no class can win has the node -1."""
+    lengths, starts = np.diff(features.starts), round_starts(features, trials.number)
+    out = Winners(starts, np.full(starts[-1], -1, np.int32), np.zeros(starts[-1]))
+    if model.nodes.size:
+        room = _Room.of(model, int(lengths.max(initial=0)), trials.number, trials.min_words)
+        _search(model, features, trials, patch, room, out)
+    return out
+
+
+@kernel
+def _score_leaders(model: Model, words: I64, window: float, room: _Room, scores: F32) -> None:
+    room.edges[1] = words.size
+    for place in range(words.size):
+        room.draws[place] = place
+    first, blocks, best = _add_ceilings(model, words, room), blocks_of(model), IMPOSSIBLE
+    for step in range(blocks):
+        block = (first + step) % blocks
+        if room.limits[block] >= best - window:
+            _open(model, block, words, room.draws[: words.size], room)
+            best = max(best, add_rows(scores, block * LANES, room.tile, room.draws, LANES))
+
+
+def score_leaders(model: Model, words: I64, window: float) -> F32:
+    """Each class's score for one query. One more than `window` below the best may be -inf."""
+    scores = np.full(model.log_sizes.size, IMPOSSIBLE)
+    _score_leaders(model, words, window, _Room.of(model, words.size), scores)
+    return scores[: model.nodes.size]

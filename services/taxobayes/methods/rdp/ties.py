@@ -1,0 +1,59 @@
+"""Which class wins when scores are exactly equal. It depends on the lineages alone."""
+
+import functools
+import hashlib
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from taxobayes.core.arrays import I64
+from taxobayes.core.kernels import inline
+from taxobayes.taxonomy.tree import Tree
+
+
+class Ties(NamedTuple):
+    """By node."""
+
+    places: I64  # in the order in which the RDP classifier numbers its taxa
+    hashes: I64  # of the names of the lineage
+
+    @classmethod
+    def of(cls, tree: Tree) -> "Ties":
+        digests, children = [bytes(8)], defaultdict(list)
+        for node, parent in enumerate(tree.parents[1:].tolist(), 1):
+            name = tree.taxa[node].name
+            digests.append(hashlib.sha256(digests[parent] + name.encode()).digest()[:8])
+            children[parent].append((_java_hash(name), node))
+        walk, stack = [], [0]
+        while stack:
+            walk.append(stack.pop())
+            below = children[walk[-1]]
+            slots = max(16, 1 << ((4 * len(below) - 1) // 3).bit_length())
+            stack += [node for _, node in sorted((it % slots, node) for it, node in below)][::-1]
+        return cls(np.argsort(walk), np.frombuffer(b"".join(digests), "<i8").astype(np.int64))
+
+
+def _java_hash(name: str) -> int:
+    """The RDP classifier keeps a taxon's children in a java.util.HashMap, under their names."""
+    units = memoryview(name.encode("utf-16")).cast("H")[1:]
+    code = functools.reduce(lambda code, unit: 31 * code + unit, units, 0) % 2**32
+    return code ^ code >> 16
+
+
+@inline
+def _lot(lineage: int, round: int) -> int:
+    """The output of SplitMix64 for this round, with the lineage as its seed."""
+    mixed = np.uint64(lineage) + np.uint64(round) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return int(mixed ^ mixed >> np.uint64(31))
+
+
+@inline
+def wins_tie(ties: Ties, round: int, node: int, holder: int) -> bool:
+    """Round 0, the whole query, goes to the first place, and a trial to the highest lot."""
+    own, other = _lot(ties.hashes[node], round), _lot(ties.hashes[holder], round)
+    if round and own != other:
+        return own > other
+    return bool(ties.places[node] < ties.places[holder])
