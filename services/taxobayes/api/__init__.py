@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from taxobayes.api.databases import Database as Database
     from taxobayes.api.databases import build as build
     from taxobayes.api.databases import finalise as finalise
+    from taxobayes.api.evaluating import Evaluation as Evaluation
+    from taxobayes.api.evaluating import Outcome as Outcome
+    from taxobayes.api.evaluating import simulate as simulate
     from taxobayes.api.extracting import extract as extract
     from taxobayes.api.merging import merge as merge
     from taxobayes.api.opening import open_classifier as open_classifier
@@ -32,6 +35,8 @@ _HOMES = {
     "ReadCall": "reports.read_calls",
     "RemoteClassifier": "api.remote",
     "RemoteDatabase": "api.remote",
+    "Evaluation": "api.evaluating",
+    "Outcome": "api.evaluating",
     "Summary": "coordinator.results",
     "TaxobayesError": "core.errors",
     "build": "api.databases",
@@ -43,6 +48,7 @@ _HOMES = {
     "open_database": "api.opening",
     "report": "api.reporting",
     "score": "api.scattering",
+    "simulate": "api.evaluating",
 }
 __all__ = list(_HOMES)
 

@@ -29,6 +29,8 @@ _COMMANDS = {
     "credentials": "serve",
     "health": "serve",
     "fetch": "fetch",
+    "simulate": "evaluate",
+    "evaluate": "evaluate",
 }
 
 

@@ -14,7 +14,7 @@ from taxobayes.methods import METHODS
 duplicates_option = click.option(
     "--skip-duplicates", is_flag=True, help="Leave out sequence that is there under another id."
 )
-reference_options = options(
+source_options = options(
     click.option(
         "--genomes",
         type=PATH,
@@ -23,6 +23,12 @@ reference_options = options(
     ),
     click.option("--taxonomy", type=PATH, help="A taxdump or, for rdp, a training set's taxonomy."),
     click.option("--labels", type=PATH, help="The labels of a folder's or a FASTA's genomes."),
+)
+method_option = click.option(
+    "--method", type=click.Choice(list(METHODS), False), default="minimizer"
+)
+reference_options = options(
+    source_options,
     duplicates_option,
     click.option("--include-predicted", is_flag=True, help="Also train on predicted labels."),
 )
@@ -31,7 +37,7 @@ reference_options = options(
 @click.command()
 @click.argument("database", type=PATH, metavar="DB")
 @reference_options
-@click.option("--method", type=click.Choice(list(METHODS), False), default="minimizer")
+@method_option
 @click.option("--k", "-k", type=int, help="The k-mer length; each method has its default.")
 @click.option("--min-length", type=int, help="For mnbc: drop shorter records [0].")
 @click.option("--shards", type=int, help="Spread the species over this many shards [1].")

@@ -1,0 +1,1 @@
+"""Simulation and cross-validation on users' own references."""
