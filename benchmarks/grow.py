@@ -20,8 +20,10 @@ import numpy as np
 from xopen import xopen
 
 from taxobayes.core.arrays import U8
+from taxobayes.core.batch import ReadBatch
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.resources import available_threads
+from taxobayes.sequences.simulation import MODELS, draw_reads, fastq_text
 
 FIRST_TAXID = 100_000_000  # far above NCBI's
 GENE = 1000  # bases
@@ -122,18 +124,6 @@ def fasta_text(name: str, codes: U8) -> bytes:
     lines[:, :LINE] = letters[: whole * LINE].reshape(whole, LINE)
     rest = letters[whole * LINE :].tobytes()
     return f">{name}\n".encode() + lines.tobytes() + (rest and rest + b"\n")
-
-
-def fastq_text(rng: np.random.Generator, reads: U8, first: int) -> bytes:
-    """Rows of codes as FASTQ, from either strand, with 0.5% substitutions."""
-    flipped = rng.random((len(reads), 1)) < 0.5
-    reads = substituted(rng, np.where(flipped, 3 - reads[:, ::-1], reads), 0.005)
-    template = b"@r00000000\n" + b"N" * READ + b"\n+\n" + b"F" * READ + b"\n"
-    text = np.tile(np.frombuffer(template, np.uint8), (len(reads), 1))
-    numbers = np.arange(first, first + len(reads))[:, None]
-    text[:, 2:10] = ord("0") + numbers // 10 ** np.arange(7, -1, -1) % 10
-    text[:, 11 : 11 + READ] = _LETTERS[reads]
-    return text.tobytes()
 
 
 def batches(strains: Sequence[Strain], bases: float) -> Iterator[list[Strain]]:
@@ -239,12 +229,12 @@ class Grower:
         """Short reads in random order, from up to 100 of the strains, as in a mixed sample."""
         rng = np.random.default_rng(self.seed)
         chosen = np.sort(rng.permutation(len(strains))[:100])
-        pool = np.concatenate([self.sequence(strains[index]) for index in chosen])
-        windows = np.lib.stride_tricks.sliding_window_view(pool, READ)
+        genomes = [_LETTERS[self.sequence(strains[index])].tobytes() for index in chosen]
+        pool = ReadBatch.of([b""] * len(genomes), genomes)
         with path.open("wb") as file:
             for first in range(0, count, 100_000):
-                starts = rng.integers(0, len(windows), min(100_000, count - first))
-                file.write(fastq_text(rng, windows[starts], first))
+                reads = draw_reads(pool, min(100_000, count - first), MODELS[str(READ)], rng)
+                file.write(fastq_text(reads, "r", first))
         return path
 
 

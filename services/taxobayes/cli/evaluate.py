@@ -12,7 +12,7 @@ from taxobayes.cli.common import PATH, counted, options, progress_bar, resource_
 from taxobayes.cli.updating import method_option, source_options
 
 
-def _list_option(*names: str, of: click.ParamType, help: str) -> Callable[[Any], Any]:
+def _list_option(*names: str, of: "click.ParamType[Any]", help: str) -> Callable[[Any], Any]:
     """An option that takes values with commas between them, or comes several times."""
 
     def split(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:

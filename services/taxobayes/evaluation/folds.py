@@ -34,7 +34,7 @@ def _spread(values: Iterable[float | None]) -> float | None:
 def fold_rows(
     lab: Lab, collection: Collection, methods: Sequence[Method], design: Design, count: int
 ) -> Iterator[Row]:
-    """Each method indexes the genomes once. A fold is then removed, which equals never adding it."""
+    """Each method indexes the genomes once. Removing a fold then equals never adding it."""
     folds = collection.folds(count, design.seed)
     origins = [origins_of(collection, folds == fold) for fold in range(count)]
     tests = [lab.simulate(f"fold{fold}", own, design) for fold, own in enumerate(origins)]

@@ -55,7 +55,8 @@ def _rank_lines(panel: Axes, rows: Sequence[Row], x: str, y: str) -> None:
             style = {"color": colour, "marker": marker, "markersize": 4, "elinewidth": 0.6}
             panel.errorbar(xs, _column(own, y), errors, label=rank, **style)  # type: ignore[arg-type]
     low, high = panel.get_ylim()
-    panel.set_ylim(max(low, -0.02), min(high, 1.02))
+    low, high = max(low, 0), min(max(high, 0.01), 1)
+    panel.set_ylim(low - (high - low) / 40, high + (high - low) / 40)
     panel.yaxis.set_major_formatter(PercentFormatter(1))
 
 
@@ -70,7 +71,9 @@ def _by_kind(
         for (y, name), panel in zip(ys.items(), line, strict=False):
             _rank_lines(panel, [row for row in rows if row["kind"] == kind], x, y)
             panel.set(title=reads, xlabel=label, ylabel=name)
-            if x not in _THRESHOLDS:
+            if panel is not panels[0, 0]:
+                panel.sharex(panels[0, 0])
+            elif x not in _THRESHOLDS:
                 _whole_ticks(panel)
     handles, labels = panels[0, 0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=6, frameon=False)

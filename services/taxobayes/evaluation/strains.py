@@ -14,7 +14,7 @@ from taxobayes.methods.method import Method
 # A method's first of these is the threshold that is swept by default.
 _SWEEPS = {
     "mu": (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7),
-    "min_log_odds": (0.0, 0.05, 0.1, 0.2, 0.3, 0.5),
+    "min_log_odds": (-0.1, 0.0, 0.05, 0.1, 0.2, 0.3, 0.5),
     "min_confidence": (0.0, 0.3, 0.5, 0.7, 0.8, 0.9),
 }
 

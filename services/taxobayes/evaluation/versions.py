@@ -26,7 +26,7 @@ class Drift(NamedTuple):
         """`versions` gives each name's FOLDER@VERSION, oldest first."""
         trees: list[Tree] = []
         profiles: list[Profile] = []
-        for done, location in enumerate(reversed(versions.values())):  # the latest names the taxa
+        for done, location in enumerate([*versions.values()][::-1]):  # the latest names the taxa
             lab.progress("Classifying under each version", done, len(versions))
             result = lab.result(location, files, {})
             trees.append(result.tree)

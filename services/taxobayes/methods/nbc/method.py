@@ -27,6 +27,7 @@ class Nbc(Method):
     takes: ClassVar[Mapping[str, Parameter]] = {"k": Parameter(15, 1, MOST_K)}
     rule = Rule(mu=0.0)
     options = ("details", "all_scores", "min_log_odds", "min_confidence")
+    block_bytes = 1 << 20  # each base becomes a key of eight bytes
 
     @property
     def k(self) -> int:
