@@ -1,9 +1,10 @@
-// The taxonomy chart: rings of clades around the one in focus, and a list of its children.
+// The taxonomy chart: rings of clades around the one in focus, and an outline of the largest.
 
 const TURN = 2 * Math.PI;
 const HOLE = 62;
 const RADIUS = 298;
-const RINGS = 5;
+const RINGS = 6;
+const LISTED = 13;
 const THINNEST = 0.004; // radians
 const LETTER = 5.9; // about the width of a letter in a label
 
@@ -40,9 +41,12 @@ function lastOfChain(clade) {
 const branches = (clade) => clade.children.map(lastOfChain);
 
 function arcsOf(clade, start, perRead, ring, arcs) {
+  const isWhole = (child) => child.children.length && child.reads * perRead >= 0.99 * TURN;
   for (const child of branches(clade)) {
     const end = start + child.reads * perRead;
-    if (end - start >= THINNEST) {
+    if (branches(child)[0]?.reads >= 0.99 * child.reads || (!ring && isWhole(child))) {
+      arcsOf(child, start, perRead, ring, arcs); // its own ring would say nothing
+    } else if (end - start >= THINNEST) {
       arcs.push({ clade: child, start, end, ring });
       if (ring + 1 < RINGS) arcsOf(child, start, perRead, ring + 1, arcs);
     }
@@ -90,7 +94,8 @@ function labelOf({ clade, start, end }, inner, outer, id) {
 
 function drawRings(focus, arcs, total, zoom) {
   const rings = arcs.reduce((most, arc) => Math.max(most, arc.ring + 1), 1);
-  const edge = (ring) => HOLE + ((RADIUS - HOLE) * ring) / rings;
+  const width = (RADIUS - HOLE) / (rings + 0.7); // the last ring is wider, for species' names
+  const edge = (ring) => (ring < rings ? HOLE + width * ring : RADIUS);
   const describe = ({ name, rank, reads }) =>
     `${name} (${rank})\n${count(reads)} reads, ${percent(reads / total)} of the sample`;
   const [shapes, labels] = [[], []];
@@ -120,29 +125,47 @@ function branchAbove(clade) {
   return above;
 }
 
-function drawChildren(focus, arcs, zoom) {
+// All the branches of the focus and, while there is room, the largest clades within them.
+function listedClades(focus) {
+  const listed = new Set(branches(focus));
+  const next = [...listed].flatMap(branches);
+  while (listed.size < LISTED && next.length) {
+    const largest = next.sort((a, b) => a.reads - b.reads).pop();
+    listed.add(largest);
+    next.push(...branches(largest).slice(0, LISTED));
+  }
+  return listed;
+}
+
+function drawOutline(focus, arcs, zoom) {
   const colours = new Map(arcs.map((arc) => [arc.clade, colourOf(arc)]));
+  const listed = listedClades(focus);
   const cells = (reads, ...name) => [
     html("span", {}, ...name),
     html("span", { className: "count" }, count(reads)),
     html("span", { className: "percent" }, percent(reads / focus.reads)),
   ];
-  const items = branches(focus).map((child) => {
-    const level = block("level", colours.get(child) ?? "gray", `${(100 * child.reads) / focus.reads}%`);
-    const row = cells(child.reads, child.name, html("small", {}, child.rank));
-    return html("button", { onclick: () => zoom(child) }, ...row, level);
-  });
+  const outline = (clade, depth) => {
+    const width = `${(100 * clade.reads) / focus.reads}%`;
+    const row = cells(clade.reads, clade.name, html("small", {}, clade.rank));
+    row[0].style.paddingLeft = `${0.8 * depth}em`;
+    const level = block("level", colours.get(clade) ?? "#a9b4bf", width);
+    const below = branches(clade).filter((it) => listed.has(it));
+    const button = html("button", { onclick: () => zoom(clade) }, ...row, level);
+    return [button, ...below.flatMap((it) => outline(it, depth + 1))];
+  };
+  const items = branches(focus).flatMap((it) => outline(it, 0));
   const rest = branches(focus).reduce((left, child) => left - child.reads, focus.reads);
   const where = items.length ? "Called above these" : `Called as ${focus.name}`;
   if (rest) items.push(html("div", {}, ...cells(rest, where)));
-  fill(byId("children"), items.map((item) => html("li", {}, item)));
+  fill(byId("outline"), items.map((item) => html("li", {}, item)));
 }
 
 function drawChart(focus, total, zoom) {
   const arcs = arcsOf(focus, 0, TURN / focus.reads, 0, []);
   if (!focus.children.length) arcs.push({ clade: focus, start: 0, end: TURN, ring: 0 });
   drawRings(focus, arcs, total, zoom);
-  drawChildren(focus, arcs, zoom);
+  drawOutline(focus, arcs, zoom);
   const lineage = [];
   for (let it = focus; it; it = it.parent) lineage.unshift(it);
   fill(byId("trail"), lineage.map((it) => html("button", { onclick: () => zoom(it) }, it.name)));

@@ -56,6 +56,8 @@ function choose(chosen) {
   byId("current").textContent = sample.name;
   byId("nothing").hidden = sample.classified > 0;
   byId("taxonomy").hidden = !sample.classified;
+  const largest = sample.rows.reduce((most, [, share]) => Math.max(most, share), 0);
+  byId("evidence").style.setProperty("--largest", largest || 1);
   showTotals(sample);
   facts(byId("provenance"), sample.provenance);
   zoom(cladesOf(data.taxa, sample));

@@ -4,6 +4,7 @@ const PALETTE = [
   "#2f8f9d", "#f0a048", "#7b6fc4", "#e36d6d", "#7fb857", "#4f7fd0", "#e3c84f", "#c873b4",
   "#8fd0c8", "#a9805a",
 ];
+const LABELLED = 24; // the most samples that are named beside the distances
 const OTHERS = "#c4ccd4";
 
 const sharesOf = (sample) => new Map(sample.rows.map(([place, share]) => [place, share]));
@@ -61,6 +62,10 @@ function drawDistances({ samples, distances }, choose) {
     for (let i = 0; i < 4; i++) image.data[4 * pixel + i] = near[i] + (far[i] - near[i]) * distance;
   }
   canvas.getContext("2d").putImageData(image, 0, 0);
+
+  for (const id of size <= LABELLED ? ["across", "down"] : []) {
+    fill(byId(id), samples.map(({ name }) => html("li", {}, html("span", {}, name))));
+  }
 
   const place = (offset) =>
     Math.max(0, Math.min(size - 1, Math.floor((size * offset) / canvas.clientWidth)));

@@ -6,6 +6,7 @@ const count = (value) => wholeNumbers.format(value);
 
 function percent(fraction) {
   const value = 100 * fraction;
+  if (value > 99.95 && fraction < 1 - 1e-9) return ">99.9%";
   if (value > 0 && value < 0.1) return `${Number(value.toPrecision(2))}%`;
   return `${value.toFixed(value > 0 && value < 10 ? 2 : 1)}%`;
 }
@@ -59,7 +60,7 @@ const CELLS = {
   percent,
   share: percent,
   number: (value) => (value && value < 1 ? value.toPrecision(2) : value.toFixed(1)),
-  flag: (value) => (value ? html("span", { className: "flag" }, "likely") : ""),
+  flag: (value) => (value ? html("span", { className: "badge" }, "likely") : ""),
   stack: (draw) => draw(),
 };
 const collator = new Intl.Collator("en", { numeric: true });
@@ -101,9 +102,8 @@ class SortableTable {
     const line = html("tr");
     this.columns.forEach(({ kind }, place) => {
       const value = row.cells[place];
-      const className = kind === "flag" ? "" : kind;
-      const cell = html("td", { className }, value === null ? "–" : CELLS[kind](value));
-      if (kind === "share") cell.style.setProperty("--share", `${100 * value}%`);
+      const cell = html("td", { className: kind }, value === null ? "–" : CELLS[kind](value));
+      if (kind === "share") cell.style.setProperty("--share", value);
       line.append(cell);
     });
     this.decorate(line, row);
