@@ -6,13 +6,15 @@ PYTEST_ARGS ?=
 DEPLOY ?= .deploy
 NXF_HOME ?= $(HOME)/.nextflow
 NXF_PLUGINS_DIR ?= $(NXF_HOME)/plugins
+# Where the programs that read our files are installed. Their dependencies conflict.
+CONSUMERS ?= .consumers
 
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 DEV_INSTALLED := $(VENV)/.dev-installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-deploy deploy-tools nextflow-plugin lint format dev
+.PHONY: demo test test-consumers test-deploy deploy-tools nextflow-plugin lint format dev
 
 demo: $(INSTALLED)
 	"$(BIN)/taxobayes" demo
@@ -20,7 +22,17 @@ demo: $(INSTALLED)
 # A file's tests share a worker, so that its costly fixtures are made once.
 test: dev
 	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile \
-		--ignore tests/deploy $(PYTEST_ARGS)
+		--ignore tests/consumers --ignore tests/deploy $(PYTEST_ARGS)
+
+# Needs Debian's radiant (Krona) and chromium.
+test-consumers: dev $(patsubst %,$(CONSUMERS)/%/.installed,taxpasta multiqc cami)
+	PATH="$$(printf '%s:' "$(abspath $(CONSUMERS))"/*/bin)$$PATH" \
+		"$(BIN)/pytest" tests/consumers $(PYTEST_ARGS)
+
+$(CONSUMERS)/%/.installed: tests/consumers/requirements/%.txt
+	$(PYTHON) -m venv "$(@D)"
+	"$(@D)/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement $<
+	@touch $@
 
 # Needs a JDK (17 or newer) and Maven, besides the Debian packages that .ci/run names.
 test-deploy: dev deploy-tools

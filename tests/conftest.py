@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from taxobayes import api
 from tests.markers import Markers
+from tests.study import Study
 from tests.world import World
 
 settings.register_profile(
@@ -49,3 +50,5 @@ def markers(tmp_path_factory):
 def markers_db(markers):
     """An rdp database of all the markers. Tests must not change it."""
     return markers.build("db")
+def study(tmp_path_factory, world):
+    return Study(tmp_path_factory.mktemp("study"), world)

@@ -19,6 +19,11 @@ def _observation(tree: Tree, node: int) -> dict[str, object]:
 
 def biom_table(tree: Tree, profiles: Sequence[Profile], matrix: Matrix) -> str:
     entries = (matrix.rows, owners_of(matrix.starts), matrix.reads)
+    rows = [_observation(tree, node) for node in matrix.nodes.tolist()]
+    data = list(zip(*(column.tolist() for column in entries), strict=True))
+    if not rows:  # biom cannot convert such a table
+        rows = [{"id": "0", "metadata": {"taxonomy": ["Unassigned"]}}]
+        data = [(0, i, it.record["totals"]["reads"]) for i, it in enumerate(profiles)]
     table = {
         "id": None,
         "format": "Biological Observation Matrix 1.0.0",
@@ -28,11 +33,11 @@ def biom_table(tree: Tree, profiles: Sequence[Profile], matrix: Matrix) -> str:
         "date": "1970-01-01T00:00:00",  # required, and fixed so that equal results are equal files
         "matrix_type": "sparse",
         "matrix_element_type": "int",
-        "shape": [matrix.nodes.size, len(profiles)],
-        "rows": [_observation(tree, node) for node in matrix.nodes.tolist()],
+        "shape": [len(rows), len(profiles)],
+        "rows": rows,
         "columns": [
             {"id": it.name, "metadata": {"database_version": it.version}} for it in profiles
         ],
-        "data": list(zip(*(column.tolist() for column in entries), strict=True)),
+        "data": data,
     }
     return json.dumps(table) + "\n"

@@ -12,7 +12,10 @@ _HEADER = (
 )
 
 
-def bracken_table(rows: Sequence[Abundance]) -> str:
+def bracken_table(rows: Sequence[Abundance], reads: int) -> str:
+    """`reads` is the size of the sample."""
+    if not rows:  # which taxpasta would refuse
+        return f"{_HEADER}unclassified\t0\tU\t{reads}\t0\t{reads}\t1.00000000\n"
     total = sum(row.reads for row in rows)
     return _HEADER + "".join(
         f"{as_text(it.name)}\t{it.taxid}\t{it.rank[0].upper() if it.rank in RANKS else '-'}\t"

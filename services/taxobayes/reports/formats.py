@@ -44,7 +44,9 @@ class Subject(NamedTuple):
         yield abundance_table(self.profile.rows)
 
     def bracken(self) -> Pieces:
-        yield bracken_table([row for row in self.profile.rows if row.reads])
+        yield bracken_table(
+            [row for row in self.profile.rows if row.reads], self.saved.counts.total
+        )
 
     def cami(self) -> Pieces:
         yield cami_profile(self.profile.name, self.saved.tree, self._direct_shares())

@@ -26,6 +26,8 @@ def _clades(tree: Tree, node: int) -> list[tuple[str, str]]:
 def metaphlan_profile(sample: str, version: str, reads: int, tree: Tree, direct: F64) -> str:
     """`direct` holds the part of the whole that was called as each node itself."""
     ranks: list[dict[tuple[str, str], float]] = [defaultdict(float) for _ in PREFIXES]
+    if not direct.any():  # MultiQC and taxpasta need rows, so all is unclassified at each rank
+        direct = np.ones(1)
     for node in np.flatnonzero(direct).tolist():
         for shares, clade in zip(ranks, _clades(tree, node), strict=True):
             shares[clade] += direct[node]
@@ -38,6 +40,4 @@ def metaphlan_profile(sample: str, version: str, reads: int, tree: Tree, direct:
     for shares in ranks:
         for (names, taxids), share in sorted(shares.items(), key=lambda item: -item[1]):
             rows.append(f"{names}\t{taxids}\t{100 * share:.5f}\t\n")
-    if not direct.any():
-        rows.append("UNCLASSIFIED\t-1\t100.00000\t\n")
     return "".join(rows)
