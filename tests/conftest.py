@@ -50,5 +50,7 @@ def markers(tmp_path_factory):
 def markers_db(markers):
     """An rdp database of all the markers. Tests must not change it."""
     return markers.build("db")
+
+
 def study(tmp_path_factory, world):
     return Study(tmp_path_factory.mktemp("study"), world)

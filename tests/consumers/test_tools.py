@@ -103,11 +103,18 @@ def test_opal_scores_profiles(study, consume, tmp_path):
     scores = {
         (it["rank"], it["metric"]): float(it["value"])
         for it in table_of(tmp_path / "out" / "results.tsv")
-        if (it["tool"], it["sample"]) == ("ours", "gut") and it["value"]
+        if (it["tool"], it["sample"]) == ("ours", "gut") and it["value"] != "na"
     }
     for rank in ranks:
         assert scores[rank, "Completeness"] == scores[rank, "Purity"] == 1
     assert scores["species", "L1 norm error"] < 0.5
+    alone = {
+        it["metric"]: it["value"]
+        for it in table_of(tmp_path / "out" / "results.tsv")
+        if (it["tool"], it["sample"], it["rank"]) == ("blank.cami.profile", "blank", "species")
+    }
+    assert float(alone["False negatives"]) == 6
+    assert float(alone["False positives"]) == 0
 
 
 def test_amber_scores_binnings(study, consume, tmp_path):

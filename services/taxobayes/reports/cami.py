@@ -11,6 +11,8 @@ from taxobayes.taxonomy.ranks import canonical_rank
 from taxobayes.taxonomy.tree import Tree
 
 _PLACES = 8
+# OPAL drops a sample without rows. This one is at none of the ranks that are scored.
+_NO_HITS = "0\tother entries\t0\tunclassified\t100.0\n"
 
 
 def sample_line(sample: str) -> str:
@@ -32,6 +34,7 @@ def cami_profile(sample: str, tree: Tree, direct: F64) -> str:
         f"@Ranks:{'|'.join(names)}\n",
         "@@TAXID\tRANK\tTAXPATH\tTAXPATHSN\tPERCENTAGE\n",
     ]
+    header_lines = len(rows)
     for depth, rank in enumerate(SEVEN_RANKS):
         nodes = [node for node in shares if canonical_rank(tree.taxa[node]) == rank]
         for node in sorted(nodes, key=lambda node: -shares[node]):
@@ -43,4 +46,6 @@ def cami_profile(sample: str, tree: Tree, direct: F64) -> str:
             rows.append(
                 f"{tree.taxids[node]}\t{names[depth]}\t{taxids}\t{path}\t{percent:.{_PLACES}f}\n"
             )
+    if len(rows) == header_lines:
+        rows.append(_NO_HITS)
     return "".join(rows)

@@ -13,12 +13,14 @@ from taxobayes.taxonomy.tree import Tree
 
 def _clades(tree: Tree, node: int) -> list[tuple[str, str]]:
     """A node's names and taxids down to each rank. A gap is named after the taxon above it."""
-    clades, names, taxids, last = [], [], [], "root"
+    names: list[str] = []
+    taxids: list[str] = []
+    clades, last = [], "root"
     for prefix, taxon in zip(PREFIXES, ranked_lineage(tree, node), strict=True):
         if taxon:
             last = re.sub(r"\W+", "_", taxon.name).strip("_")
         names.append(f"{prefix}{last}" if taxon else f"{prefix}{last}_unclassified")
-        taxids.append(str(taxon.taxid) if taxon else "")
+        taxids.append(str(taxon.taxid) if taxon else "" if taxids else "-1")  # no empty cell
         clades.append(("|".join(names), "|".join(taxids)))
     return clades
 
