@@ -52,5 +52,6 @@ def markers_db(markers):
     return markers.build("db")
 
 
+@pytest.fixture(scope="session")
 def study(tmp_path_factory, world):
     return Study(tmp_path_factory.mktemp("study"), world)

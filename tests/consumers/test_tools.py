@@ -111,10 +111,9 @@ def test_opal_scores_profiles(study, consume, tmp_path):
     alone = {
         it["metric"]: it["value"]
         for it in table_of(tmp_path / "out" / "results.tsv")
-        if (it["tool"], it["sample"], it["rank"]) == ("blank.cami.profile", "blank", "species")
+        if (it["tool"], it["sample"], it["rank"]) == ("blank.cami.profile", "blank", ranks[0])
     }
-    assert float(alone["False negatives"]) == 6
-    assert float(alone["False positives"]) == 0
+    assert float(alone["Completeness"]) == 0
 
 
 def test_amber_scores_binnings(study, consume, tmp_path):

@@ -11,8 +11,6 @@ from taxobayes.taxonomy.ranks import canonical_rank
 from taxobayes.taxonomy.tree import Tree
 
 _PLACES = 8
-# OPAL drops a sample without rows. This one is at none of the ranks that are scored.
-_NO_HITS = "0\tother entries\t0\tunclassified\t100.0\n"
 
 
 def sample_line(sample: str) -> str:
@@ -46,6 +44,6 @@ def cami_profile(sample: str, tree: Tree, direct: F64) -> str:
             rows.append(
                 f"{tree.taxids[node]}\t{names[depth]}\t{taxids}\t{path}\t{percent:.{_PLACES}f}\n"
             )
-    if len(rows) == header_lines:
-        rows.append(_NO_HITS)
+    if len(rows) == header_lines:  # OPAL fails on a profile with no row at any of its ranks
+        rows.append(f"0\t{top}\t0\tunclassified\t100.0\n")
     return "".join(rows)
