@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from taxobayes.api.auditing import audit_impact as audit_impact
+    from taxobayes.api.auditing import audit_labels as audit_labels
     from taxobayes.api.classifying import Classifier as Classifier
     from taxobayes.api.databases import Database as Database
     from taxobayes.api.databases import build as build
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from taxobayes.api.reporting import report as report
     from taxobayes.api.scattering import combine as combine
     from taxobayes.api.scattering import score as score
+    from taxobayes.audit.changes import Impact as Impact
+    from taxobayes.audit.limits import ImpactError as ImpactError
     from taxobayes.coordinator.results import Summary as Summary
     from taxobayes.core.errors import TaxobayesError as TaxobayesError
     from taxobayes.reports.read_calls import ReadCall as ReadCall
@@ -33,12 +37,16 @@ _HOMES = {
     "Client": "rpc.client",
     "Database": "api.databases",
     "Evaluation": "api.evaluating",
+    "Impact": "audit.changes",
+    "ImpactError": "audit.limits",
     "Outcome": "api.evaluating",
     "ReadCall": "reports.read_calls",
     "RemoteClassifier": "api.remote",
     "RemoteDatabase": "api.remote",
     "Summary": "coordinator.results",
     "TaxobayesError": "core.errors",
+    "audit_impact": "api.auditing",
+    "audit_labels": "api.auditing",
     "build": "api.databases",
     "combine": "api.scattering",
     "extract": "api.extracting",

@@ -1,5 +1,6 @@
 """Building, updating and inspecting databases."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -110,13 +111,37 @@ class BaseDatabase(ABC):
         include_predicted: bool = False,
         reason: str = "",
         out: str | Path | None = None,
+        dry_run: bool = False,
+        max_impact: float | str | None = None,
+        probes: str | Path | None = None,
+        impact_out: str | Path | None = None,
     ) -> Change:
-        """With `out`, the result is a new database there, and this one is left untouched."""
+        """With `out`, the result is a new database there, and this one is left untouched.
+
+        Any of the last four measures the impact first. Over `max_impact` it raises `ImpactError`.
+        """
         trainer, admission = self._trainer, Admission(replace, skip_duplicates, include_predicted)
         files = Path(genomes), _path(taxonomy), _path(labels)
         method = method_named(trainer.method(), {})
-        with open_references(*files, by_sequence=method.by_sequence) as given:
-            return trainer.add(given, admission, reason, _path(out))
+        listed = open_references(*files, by_sequence=method.by_sequence)
+        if not dry_run and (max_impact, probes, impact_out) == (None, None, None):
+            with listed as given:
+                return trainer.add(given, admission, reason, _path(out))
+        if not isinstance(trainer, Trainer):
+            raise UsageError(
+                "a server cannot do --dry-run, --max-impact, --probes or --impact-out. "
+                "Run `add` on the database's folder."
+            )
+        from taxobayes.api.auditing import ImpactAudit
+
+        audit = ImpactAudit(probes, max_impact, impact_out, trainer.resources, trainer.progress)
+        with listed as given:
+            review = functools.partial(
+                audit.run, references=given.references, outcome=" Nothing was added."
+            )
+            return trainer.add_reviewed(
+                given, admission, review, reason=reason, out=_path(out), dry_run=dry_run
+            )
 
     def remove(
         self,

@@ -23,6 +23,7 @@ _COMMANDS = {
     "add": "updating",
     "remove": "updating",
     "db": "db",
+    "audit": "audit",
     "score": "scatter",
     "combine": "scatter",
     "serve": "serve",

@@ -1,14 +1,17 @@
 """Tells what an update did."""
 
+import contextlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from taxobayes.cli.common import counted
+from taxobayes.audit.limits import ImpactError
+from taxobayes.cli.common import counted, echo_table
 
 if TYPE_CHECKING:
-    from taxobayes.api import Change
+    from taxobayes.api import Change, Impact
     from taxobayes.database.diff import Diff
     from taxobayes.taxonomy.tree import Taxon
 
@@ -30,7 +33,32 @@ def diff_rows(diff: "Diff") -> Iterator[tuple[str, str, str, str]]:
         yield "revised", f"taxid {new.taxid}", was, now
 
 
-def echo_change(change: "Change", *, each_added: bool = True) -> None:
+def echo_impact(impact: "Impact") -> None:
+    from taxobayes.audit.changes import Transition
+
+    echo_table([Transition._fields, *impact.transitions])
+    kinds: Counter[str] = Counter()
+    for transition in impact.transitions:
+        kinds[transition.change] += transition.probes
+    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "none changed"
+    probes = counted(impact.probes, "probe")
+    click.echo(f"{probes} under {impact.before} and {impact.after}: {listed}", err=True)
+    click.echo(f"impact: {impact.summary}", err=True)
+
+
+@contextlib.contextmanager
+def showing_refusal() -> Iterator[None]:
+    try:
+        yield
+    except ImpactError as error:
+        echo_impact(error.impact)
+        raise
+
+
+def echo_change(change: "Change", *, each_added: bool = True, dry_run: bool = False) -> None:
+    """With an impact, its table has standard output to itself."""
+    if change.impact:
+        echo_impact(change.impact)
     lines = [
         f"{kind} {what}{f': {old} -> {new}' if old else ''}"
         for kind, what, old, new in diff_rows(change.diff)
@@ -41,4 +69,7 @@ def echo_change(change: "Change", *, each_added: bool = True) -> None:
     diff, skipped = change.diff, len(change.skipped)
     lines.append(f"{len(diff.added):,} added, {skipped:,} skipped, {len(diff.removed):,} removed")
     size = counted(change.genomes, "genome")
-    click.echo("\n".join([*lines, f"version {change.version} (number {change.number}), {size}"]))
+    lines.append(f"version {change.version} (number {change.number}), {size}")
+    if dry_run:
+        lines.append("this was a dry run: the database is unchanged")
+    click.echo("\n".join(lines), err=bool(change.impact))

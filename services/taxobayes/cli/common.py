@@ -30,6 +30,10 @@ resource_options = options(
     click.option("--threads", type=int, help="By default, the CPUs that this process may use."),
     click.option("--max-memory", metavar="SIZE", help="Such as 8G. By default, all it may use."),
 )
+impact_options = options(
+    click.option("--probes", type=PATH, metavar="READS", help="The reads to measure impact on."),
+    click.option("--max-impact", metavar="SHARE", help="Fail if more are harmed, such as 5%."),
+)
 reason_option = click.option("--reason", default="", help="Why, for the database's log.")
 
 
@@ -60,9 +64,9 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def echo_table(rows: Iterable[Iterable[object]]) -> None:
-    from taxobayes.core.tables import as_text
+    from taxobayes.core.tables import line_of
 
-    click.echo("\n".join("\t".join(as_text(str(cell)) for cell in row) for row in rows))
+    click.echo("".join(line_of(*row) for row in rows), nl=False)
 
 
 def counted(count: int, noun: str) -> str:

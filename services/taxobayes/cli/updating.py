@@ -7,8 +7,15 @@ from typing import Any
 import click
 
 from taxobayes import api
-from taxobayes.cli.changes import echo_change
-from taxobayes.cli.common import PATH, options, progress_bar, reason_option, resource_options
+from taxobayes.cli.changes import echo_change, showing_refusal
+from taxobayes.cli.common import (
+    PATH,
+    impact_options,
+    options,
+    progress_bar,
+    reason_option,
+    resource_options,
+)
 from taxobayes.methods import METHODS
 
 duplicates_option = click.option(
@@ -68,16 +75,19 @@ def build(database: Path, shards: int | None, shard: str | None, **settings: Any
 @reference_options
 @click.option("--replace", is_flag=True, help="Let known ids take new sequence or labels.")
 @click.option("--out", type=PATH, metavar="NEWDB", help="Write there, and leave DB untouched.")
+@click.option("--dry-run", is_flag=True, help="Show the update's impact, and change nothing.")
+@impact_options
+@click.option("--impact-out", metavar="PREFIX", help="Write the tables of `audit impact`.")
 @reason_option
 @resource_options
 def add(database: str, threads: int | None, max_memory: str | None, **settings: Any) -> None:
     """Add genomes to a database."""
-    with progress_bar() as progress:
+    with showing_refusal(), progress_bar() as progress:
         target = api.open_database(
             database, threads=threads, max_memory=max_memory, progress=progress
         )
         change = target.add(**settings)
-    echo_change(change)
+    echo_change(change, dry_run=settings["dry_run"])
 
 
 @click.command()

@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from taxobayes.coordinator.coordinator import Called, Job, blocks_of
-from taxobayes.core.batch import Heads
+from taxobayes.core.batch import Heads, ReadBatch
 from taxobayes.core.errors import DatabaseError
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
@@ -15,9 +16,10 @@ from taxobayes.core.scores import Features, Rule, Runs
 from taxobayes.core.spool import Spool
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
-from taxobayes.sequences.reads import Block
 from taxobayes.sequences.samples import Sample
 from taxobayes.shard.shard import LocalShard, memory_needed
+
+Part = TypeVar("Part")
 
 
 def fits(snapshot: Snapshot, rule: Rule, resources: Resources) -> bool:
@@ -43,13 +45,20 @@ class Turns:
         self._batches: dict[str, range] = {}
 
     def read(self, sample: Sample) -> None:
-        def featurise(block: Block) -> tuple[Heads, Features, int]:
-            batch = block.parse()
-            return batch.heads(), self._judge.featurise(batch), block.size
+        blocks = blocks_of(sample, method_of(self._snapshot))
+        self.take(sample, blocks, lambda block: (block.parse(), block.size))
+
+    def take(
+        self, sample: Sample, parts: Iterable[Part], parse: Callable[[Part], tuple[ReadBatch, int]]
+    ) -> None:
+        """`parse` gives a part's reads, and its size on disk."""
+
+        def featurise(part: Part) -> tuple[Heads, Features, int]:
+            batch, size = parse(part)
+            return batch.heads(), self._judge.featurise(batch), size
 
         first = len(self._reads)
-        blocks = blocks_of(sample, method_of(self._snapshot))
-        for item in ordered_map(featurise, blocks, self._resources.threads):
+        for item in ordered_map(featurise, parts, self._resources.threads):
             self._reads.append(item)
         self._batches[sample.name] = range(first, len(self._reads))
 

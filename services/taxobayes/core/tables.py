@@ -80,6 +80,10 @@ def as_text(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", '"')) else text
 
 
+def line_of(*cells: object) -> str:
+    return "\t".join(as_text(str(cell)) for cell in cells) + "\n"
+
+
 class _Start(NamedTuple):
     layout: Layout
     skipped: int  # lines before the first row

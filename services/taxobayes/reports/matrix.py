@@ -7,7 +7,7 @@ import numpy as np
 
 from taxobayes.core.arrays import F64, I64, Array, owners_of, starts_of
 from taxobayes.core.kernels import kernel
-from taxobayes.core.tables import as_text
+from taxobayes.core.tables import as_text, line_of
 from taxobayes.reports.profile import Profile
 from taxobayes.taxonomy.tree import Tree
 
@@ -56,13 +56,9 @@ def bray_curtis(matrix: Matrix) -> F64:
     return distances
 
 
-def _line(*cells: object) -> str:
-    return "\t".join(as_text(str(cell)) for cell in cells) + "\n"
-
-
 def taxon_table(tree: Tree, names: Sequence[str], matrix: Matrix, values: Array) -> Iterator[str]:
     """`values` is the matrix's reads or its shares."""
-    yield _line("taxid", "name", *names)
+    yield line_of("taxid", "name", *names)
     order = np.argsort(matrix.rows, kind="stable")
     ends = starts_of(np.bincount(matrix.rows)).tolist()
     samples, values = owners_of(matrix.starts)[order], values[order]
@@ -78,7 +74,7 @@ def taxon_table(tree: Tree, names: Sequence[str], matrix: Matrix, values: Array)
 
 
 def distance_table(names: Sequence[str], distances: F64) -> Iterator[str]:
-    yield _line("", *names)
+    yield line_of("", *names)
     numbers = "\t%.6f" * len(names) + "\n"
     for name, row in zip(names, distances, strict=True):
         yield as_text(name) + numbers % tuple(row.tolist())
@@ -86,7 +82,9 @@ def distance_table(names: Sequence[str], distances: F64) -> Iterator[str]:
 
 def sample_table(profiles: Sequence[Profile]) -> Iterator[str]:
     totals = ("reads", "classified", "unclassified")
-    yield _line("sample", *totals, "reads_in_table", "database_version", "settings")
+    yield line_of("sample", *totals, "reads_in_table", "database_version", "settings")
     for it in profiles:
         listed = sum(row.reads for row in it.rows)
-        yield _line(it.name, *map(it.record["totals"].get, totals), listed, it.version, it.settings)
+        yield line_of(
+            it.name, *map(it.record["totals"].get, totals), listed, it.version, it.settings
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from taxobayes.core.errors import InputError
 from taxobayes.database.catalogue import Catalogue, Genome
@@ -17,6 +17,9 @@ from taxobayes.trainer.compaction import Compactor
 from taxobayes.trainer.placement import place
 from taxobayes.trainer.workshop import Workshop
 
+if TYPE_CHECKING:
+    from taxobayes.audit.changes import Impact
+
 
 class Change(NamedTuple):
     """What an update did."""
@@ -27,6 +30,7 @@ class Change(NamedTuple):
     diff: Diff
     skipped: list[tuple[str, str]]  # ids, and why
     duplicates: list[tuple[str, str]]  # ids that were kept, and another with the same sequence
+    impact: "Impact | None" = None  # if it was measured
 
 
 class Draft:

@@ -2,8 +2,9 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.progress import Progress
@@ -23,10 +24,17 @@ from taxobayes.trainer.draft import Change, Draft
 from taxobayes.trainer.placement import place
 from taxobayes.trainer.workshop import Workshop
 
+if TYPE_CHECKING:
+    from taxobayes.audit.changes import Impact
+
+
+class _DryRunError(Exception):
+    """Ends a transaction as a failure does, so that it leaves nothing behind."""
+
 
 class Trainer:
     def __init__(self, folder: Path, resources: Resources, progress: Progress) -> None:
-        self._folder, self._resources, self._progress = folder, resources, progress
+        self._folder, self.resources, self.progress = folder, resources, progress
 
     def method(self) -> str:
         return Manifest.read(self._folder).method
@@ -36,11 +44,11 @@ class Trainer:
         """A transaction on the database or, leaving that untouched, on a copy at `out`."""
         Manifest.read(self._folder)  # so that no lock file is left in a folder that is not ours
         folder = out or self._folder
-        with (creating if out else transaction)(folder, self._progress):
+        with (creating if out else transaction)(folder, self.progress):
             latest = Snapshot.open(self._folder)
             if out:
                 share_all(latest, out)
-            yield Workshop(folder, method_of(latest), self._resources, self._progress), latest
+            yield Workshop(folder, method_of(latest), self.resources, self.progress), latest
 
     def add(
         self, given: References, admission: Admission, reason: str = "", out: Path | None = None
@@ -49,6 +57,29 @@ class Trainer:
             draft = Draft(shop, latest)
             Addition(draft, given, admission).index()
             return draft.commit("add", reason)
+
+    def add_reviewed(
+        self,
+        given: References,
+        admission: Admission,
+        review: Callable[[Snapshot, Snapshot], "Impact"],
+        *,
+        reason: str = "",
+        out: Path | None = None,
+        dry_run: bool = False,
+    ) -> Change:
+        """`review` sees the latest version and the next, which it stops by raising an error."""
+        with contextlib.suppress(_DryRunError), self._latest(out) as (shop, latest):
+            draft = Draft(shop, latest)
+            Addition(draft, given, admission).index()
+            catalogue = draft.catalogue()
+            manifest = draft.staged("add", reason, catalogue)
+            impact = review(latest, Snapshot(shop.folder, manifest, manifest.log[-1]))
+            change = draft.change(manifest, catalogue)._replace(impact=impact)
+            if dry_run:
+                raise _DryRunError
+            manifest.write(shop.folder)
+        return change
 
     def remove(self, ids: Sequence[str], clades: Sequence[str], reason: str = "") -> Change:
         """A clade is a taxid or a name."""

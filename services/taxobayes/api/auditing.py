@@ -1,0 +1,155 @@
+"""Auditing updates and labels."""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from taxobayes.audit import limits, probes
+from taxobayes.audit.changes import Impact, Transition, probe_table
+from taxobayes.audit.holders import keeps_sequences
+from taxobayes.audit.impact import Trial, measure
+from taxobayes.audit.labels import ClassSupport, LabelAudit, LabelCheck, check_labels
+from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.files import Outputs, check_writable, prefix_of
+from taxobayes.core.progress import Progress, silent
+from taxobayes.core.resources import Resources
+from taxobayes.core.tables import line_of
+from taxobayes.database.diff import compare
+from taxobayes.database.snapshot import Snapshot, split_version
+from taxobayes.methods import method_of
+from taxobayes.references.reference import Reference
+from taxobayes.references.sources import open_references
+from taxobayes.sequences.reads import ReadFiles, check_readable
+
+
+def _paths(out: str | Path | None, *kinds: str) -> list[Path]:
+    paths = [] if out is None else [Path(f"{prefix_of(out)}.{kind}.tsv") for kind in kinds]
+    check_writable(paths)
+    return paths
+
+
+def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterable[bytes]:
+    return (line_of(*row).encode() for row in (header, *rows))
+
+
+def _write(tables: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
+    with Outputs() as outputs:
+        for path, parts in tables.items():
+            outputs.open(path)
+            for part in parts:
+                outputs.write(path, part)
+
+
+class ImpactAudit:
+    """What to measure and where to write it, checked before any work is done."""
+
+    def __init__(
+        self,
+        reads: str | Path | None,
+        max_impact: float | str | None,
+        out: str | Path | None,
+        resources: Resources,
+        progress: Progress,
+    ) -> None:
+        self._limit, self._reads = limits.limit_of(max_impact), Path(reads) if reads else None
+        if self._reads:
+            check_readable(ReadFiles(self._reads))
+        self._paths = _paths(out, "changes", "probes")
+        self._resources, self._progress = resources, progress
+
+    def run(
+        self,
+        before: Snapshot,
+        after: Snapshot,
+        *,
+        references: Sequence[Reference] | None,
+        min_confidence: float | None = None,
+        outcome: str = "",
+    ) -> Impact:
+        """Writes the tables, and then refuses an impact over the limit, adding `outcome`."""
+        rule = method_of(after).rule_with(min_confidence=min_confidence)
+        diff = compare(before.catalogue, after.catalogue)
+        if self._reads:
+            chosen = probes.from_file(self._reads)
+        else:
+            chosen = probes.by_default(before, after, diff, references, self._resources.threads)
+        trial = Trial(before, after, diff, rule, self._resources, self._progress)
+        impact, changed = measure(trial, chosen)
+        rows = impact.transitions
+        tables = _table(Transition._fields, rows), probe_table(rows, changed)
+        _write(dict(zip(self._paths, tables, strict=False)))
+        limits.check(impact, self._limit, own_probes=bool(self._reads), outcome=outcome)
+        return impact
+
+
+def audit_impact(
+    database: str | Path,
+    before: str | int | None = None,
+    after: str | int | None = None,
+    *,
+    probes: str | Path | None = None,
+    genomes: str | Path | None = None,
+    labels: str | Path | None = None,
+    out: str | Path | None = None,
+    max_impact: float | str | None = None,
+    min_confidence: float | None = None,
+    threads: int | None = None,
+    max_memory: int | str | None = None,
+    progress: Progress = silent,
+) -> Impact:
+    """What changes from one version to another; by default, in the last update.
+
+    `probes` is a file of reads. Without it, they are cut from `genomes`, the references that were
+    added, or for `rdp` are the earlier version's own sequences.
+    """
+    folder, version = split_version(database)
+    new = Snapshot.open(folder, version if after is None else str(after))
+    if before is None and new.entry.number == 1:
+        raise UsageError(f"{database}: no version comes before this one, so nothing has changed")
+    old = Snapshot.open(folder, str(new.entry.number - 1 if before is None else before))
+    if genomes is not None and (probes is not None or keeps_sequences(old)):
+        raise UsageError("--genomes has no use with --probes, or with an rdp database")
+    if labels is not None and genomes is None:
+        raise UsageError("--labels goes with --genomes")
+    audit = ImpactAudit(probes, max_impact, out, Resources.of(threads, max_memory), progress)
+    with contextlib.ExitStack() as stack:
+        references = None
+        if genomes is not None:
+            listed = open_references(Path(genomes), None, Path(labels) if labels else None)
+            references, _, problems = stack.enter_context(listed)
+            if problems:
+                raise InputError.listing(problems)
+            if not _brings_genomes(old, new):
+                raise UsageError("this update added no genome to cut probes from. Give --probes.")
+        return audit.run(old, new, references=references, min_confidence=min_confidence)
+
+
+def _brings_genomes(before: Snapshot, after: Snapshot) -> bool:
+    diff = compare(before.catalogue, after.catalogue)
+    return bool(diff.added or diff.replaced or diff.relabelled)
+
+
+def audit_labels(
+    database: str | Path,
+    *,
+    out: str | Path | None = None,
+    min_references: int = 3,
+    threads: int | None = None,
+    max_memory: int | str | None = None,
+    progress: Progress = silent,
+) -> LabelAudit:
+    """Checks each reference's label against all the other references.
+
+    A class with fewer than `min_references` distinct, undoubted references has little support.
+    """
+    if min_references < 1:
+        raise UsageError(f"--min-references must be at least 1, not {min_references}")
+    resources, snapshot = Resources.of(threads, max_memory), Snapshot.open(*split_version(database))
+    paths = _paths(out, "labels", "classes")
+    found = check_labels(snapshot, min_references, resources, progress)
+    tables = (
+        _table(LabelCheck._fields, found.references),
+        _table(ClassSupport._fields, found.classes),
+    )
+    _write(dict(zip(paths, tables, strict=False)))
+    return found

@@ -1,0 +1,1 @@
+"""What an update changes, and which labels are in doubt."""

@@ -1,0 +1,67 @@
+"""`taxobayes audit`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from taxobayes import api
+from taxobayes.cli.changes import echo_impact, showing_refusal
+from taxobayes.cli.common import (
+    PATH,
+    counted,
+    echo_table,
+    impact_options,
+    progress_bar,
+    resource_options,
+)
+from taxobayes.core.errors import InputError
+
+
+@click.group()
+def audit() -> None:
+    """Find harmful updates and doubtful labels."""
+
+
+@audit.command()
+@click.argument("database", metavar="DB")
+@click.argument("before", required=False)
+@click.argument("after", required=False)
+@impact_options
+@click.option("--genomes", type=PATH, help="In place of --probes: the genomes that were added.")
+@click.option("--labels", type=PATH, help="As it was given to `add` with those genomes.")
+@click.option("--min-confidence", type=float, help="As in `classify`.")
+@click.option("--out", metavar="PREFIX", help="Write PREFIX.changes.tsv and PREFIX.probes.tsv.")
+@resource_options
+def impact(**settings: Any) -> None:
+    """Show which labels differ between two versions, and why.
+
+    By default, the versions are the last two.
+    """
+    with showing_refusal(), progress_bar() as progress:
+        found = api.audit_impact(progress=progress, **settings)
+    echo_impact(found)
+
+
+@audit.command()
+@click.argument("database", metavar="DB")
+@click.option("--out", metavar="PREFIX", help="Write PREFIX.labels.tsv and PREFIX.classes.tsv.")
+@click.option(
+    "--min-references", default=3, show_default=True, help="A class with fewer is weakly supported."
+)
+@click.option("--strict", is_flag=True, help="Fail if a label is mislabelled or in conflict.")
+@resource_options
+def labels(strict: bool, **settings: Any) -> None:
+    """Find mislabelled references, and classes with little support."""
+    from taxobayes.audit.labels import LabelCheck
+
+    with progress_bar() as progress:
+        found = api.audit_labels(progress=progress, **settings)
+    echo_table([LabelCheck._fields, *found.doubtful])
+    verdicts = Counter(it.verdict for it in found.references)
+    listed = "".join(f", {count:,} {verdict}" for verdict, count in verdicts.items())
+    weak = sum(it.support != "good" for it in found.classes)
+    click.echo(f"{counted(len(found.references), 'reference')}{listed}", err=True)
+    click.echo(f"classes with little support: {weak:,} of {len(found.classes):,}", err=True)
+    if strict and (wrong := verdicts["mislabelled"] + verdicts["conflict"]):
+        raise InputError(f"{counted(wrong, 'label')} failed the audit")
