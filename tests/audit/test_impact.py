@@ -58,7 +58,10 @@ def test_changes_are_those_of_classifying_twice(world, tmp_path, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_cause_changes_the_label_by_itself(world, tmp_path, method):
-    new, database = {"twin": 22, "s31-0": 31, "s13-0": 13}, built(world, tmp_path / "db", method=method)
+    new, database = (
+        {"twin": 22, "s31-0": 31, "s13-0": 13},
+        built(world, tmp_path / "db", method=method),
+    )
     before, alone = calls(database.folder, world), {}
     for id, taxid in new.items():
         database.add(world.table({id: taxid}), out=tmp_path / id)
@@ -105,11 +108,12 @@ def test_gaining_a_label_is_no_harm(world, tmp_path):
 
 @pytest.mark.parametrize("method", GENOME_METHODS)
 def test_default_probes_pass_right_labels_and_stop_a_wrong_one(world, tmp_path, method):
-    database, right = built(world, tmp_path / "db", method=method), {"s11-2": 11, "s13-0": 13, "novel": 31}
-    # A smaller genome, with which `nbc` would break ties.
-    write_fasta(world.folder / "part.fa", {"part": world.dna["s12-0"][2000:]})
+    database = built(world, tmp_path / "db", method=method)
+    right = {"s11-2": 11, "s31-0": 31, "novel": 31}
+    # Ties go to the smaller genome in `nbc`, and to the earlier name in `mnbc`.
+    write_fasta(world.folder / "part.fa", {"part": world.dna["s22-0"][2000:]})
     with pytest.raises(api.ImpactError) as refusal:
-        database.add(world.table({**right, "part": 31}), max_impact="20%")
+        database.add(world.table({**right, "part": 13}), max_impact="20%")
     assert refusal.value.impact.worst == "part"
     assert database.add(world.table(right), max_impact="20%").number == 2
 
@@ -150,7 +154,10 @@ def test_shards_in_turn_give_the_same_impact(world, tmp_path, monkeypatch):
 def test_a_limit_is_not_passed_by_probes_that_check_nothing(world, tmp_path):
     database, table = built(world, tmp_path / "db"), world.table({"twin": 22})
     (tmp_path / "empty.fa").touch()
-    for probes, message in (world.folder / "novel.fa", "no probe has"), (tmp_path / "empty.fa", "no reads"):
+    for probes, message in (
+        (world.folder / "novel.fa", "no probe has"),
+        (tmp_path / "empty.fa", "no reads"),
+    ):
         with pytest.raises(InputError, match=message):
             database.add(table, probes=probes, max_impact=0.5)
     assert len(database.log()) == 1
@@ -163,9 +170,9 @@ def test_probe_ids_stay_text(world, tmp_path):
     assert rows_of(tmp_path / "out.probes.tsv")[1][0] == "'=1+1"
 
 
-def test_the_first_version_has_no_impact(world_db):
+def test_the_first_version_has_no_impact(world, tmp_path):
     with pytest.raises(UsageError, match="no version comes before"):
-        api.audit_impact(world_db)
+        api.audit_impact(built(world, tmp_path / "db").folder)
 
 
 def test_limits():

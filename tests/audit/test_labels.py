@@ -55,7 +55,9 @@ def test_rare_keys_are_enough_for_the_shortlist(tmp_path):
     assert species * sampling.SAMPLE / 2 > containment._VOTES
     rows = ["id\tpath\tlineage"]
     for number in range(2 * species + 1):
-        write_fasta(tmp_path / f"{number}.fa", {"a": gene, "b": mutated(rng, own[number % species], 0.002)})
+        write_fasta(
+            tmp_path / f"{number}.fa", {"a": gene, "b": mutated(rng, own[number % species], 0.002)}
+        )
         label = 7 if number == 2 * species else number % species
         rows.append(f"g{number}\t{number}.fa\td__Bacteria;g__Alpha;s__Alpha sp{label}")
     (tmp_path / "table.tsv").write_text("\n".join(rows))
@@ -73,19 +75,22 @@ def test_the_audit_does_not_depend_on_layout_or_history(world, tmp_path, method)
     api.build(tmp_path / "grown", world.table(first), world.taxonomy, method=method, shards=3)
     api.Database(tmp_path / "grown").add(world.table(labels))
     api.Database(tmp_path / "grown").remove("s13-0")
-    assert api.audit_labels(tmp_path / "grown", threads=2) == api.audit_labels(tmp_path / "fresh", threads=1)
+    assert api.audit_labels(tmp_path / "grown", threads=2) == api.audit_labels(
+        tmp_path / "fresh", threads=1
+    )
 
 
 def test_two_lone_genomes_that_are_alike_are_in_conflict(world, tmp_path):
-    api.build(tmp_path / "db", world.table({"s11-0": 11, "s11-1": 31}), world.taxonomy)
+    write_fasta(world.folder / "double.fa", {"double": world.dna["s11-0"][50:]})
+    api.build(tmp_path / "db", world.table({"s11-0": 11, "double": 31}), world.taxonomy)
     labels = {"s11-0": 11, "s11-1": 12, "s12-0": 12, "s12-1": 11}
     api.build(tmp_path / "crossed", world.table(labels), world.taxonomy)
-    assert doubts(tmp_path / "db") == {"s11-0": "conflict", "s11-1": "conflict"}
+    assert doubts(tmp_path / "db") == {"s11-0": "conflict", "double": "conflict"}
     assert doubts(tmp_path / "crossed") == dict.fromkeys(labels, "conflict")
 
 
 def test_the_genus_tells_which_of_two_is_wrong(world, tmp_path):
-    labels = {"s11-0": 11, "s11-1": 21, "s12-0": 12, "s22-0": 22}
+    labels = {"s11-0": 11, "s11-1": 21, "s12-0": 12, "s22-0": 22, "s22-1": 22}
     api.build(tmp_path / "db", world.table(labels), world.taxonomy)
     assert doubts(tmp_path / "db") == {"s11-1": "mislabelled"}
 
@@ -93,7 +98,9 @@ def test_the_genus_tells_which_of_two_is_wrong(world, tmp_path):
 def test_wrong_labels_do_not_shield_each_other(tmp_path):
     world = World(tmp_path / "world")
     write_fasta(world.folder / "copy.fa", {"copy": world.dna["s11-1"]})
-    api.build(tmp_path / "db", world.table({**world.labels, "s11-1": 21, "copy": 21}), world.taxonomy)
+    api.build(
+        tmp_path / "db", world.table({**world.labels, "s11-1": 21, "copy": 21}), world.taxonomy
+    )
     assert doubts(tmp_path / "db") == {"s11-1": "mislabelled", "copy": "mislabelled"}
 
 
@@ -149,14 +156,16 @@ def test_real_labels_raise_few_alarms(corpus):
 
 
 def test_swaps_among_real_genomes_are_found(corpus):
-    """A swap can be found if a genome has classmates to resemble; the others can only be doubted."""
+    """Of genomes with classmates: a lone one with a wrong label has nothing to resemble."""
     (folder, labels), rng = corpus, np.random.default_rng(1)
     usual, taxids = doubts(f"{folder}@1"), list(labels.values())
     findable = [id for id in labels if taxids.count(labels[id]) > 1 and id not in usual]
     swapped = found = innocent = accused = 0
     for _ in range(10):
         ids = rng.choice(findable, 6, replace=False).tolist()
-        wrong = {a: labels[b] for a, b in zip(ids, ids[::-1], strict=True) if labels[a] != labels[b]}
+        wrong = {
+            a: labels[b] for a, b in zip(ids, ids[::-1], strict=True) if labels[a] != labels[b]
+        }
         api.Database(folder).retax(labels=labels | wrong)
         flagged = {id for id, verdict in doubts(folder).items() if verdict == "mislabelled"}
         swapped, found = swapped + len(wrong), found + len(doubts(folder).keys() & wrong)

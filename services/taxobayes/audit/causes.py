@@ -21,6 +21,7 @@ from taxobayes.database.diff import Diff
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
 from taxobayes.methods.minimizer.counting import Hits
+from taxobayes.taxonomy.tree import Tree, common_ancestor
 
 _NUMBER_BITS = 24
 _LAST = (1 << _NUMBER_BITS) - 1
@@ -43,16 +44,18 @@ class Moved(NamedTuple):
 class _Suspects(NamedTuple):
     nodes: I32
     numbers: I64  # among the causes
-    ends: I32  # of the joint tree
+    parents: I32  # of the joint tree
+    ends: I32
 
 
 @inline
 def _claim(suspects: _Suspects, which: int, source: int, target: int, shared: int) -> int:
     """A number that is larger for a likelier cause, and 0 for none."""
     ends, node = suspects.ends, suspects.nodes[which]
-    was = within(ends, node, source)
-    draws = within(ends, node, target) and not (was and within(ends, source, target))
-    tier = 2 if draws else int(was)
+    draws = within(ends, node, target)
+    if draws and within(ends, source, target):  # it must be what raised the label so far
+        draws = common_ancestor(suspects.parents, node, source) == target
+    tier = 2 if draws else int(within(ends, node, source))
     if not tier and not shared:
         return 0
     rank = tier + 3 * (tier > 0 and shared > 0)
@@ -82,12 +85,13 @@ def causes_in(diff: Diff) -> list[Cause]:
 class _Side:
     """The suspects as one of the two versions has them."""
 
-    def __init__(self, snapshot: Snapshot, nodes: I32, ends: I32, causes: Sequence[Cause]) -> None:
+    def __init__(self, snapshot: Snapshot, nodes: I32, tree: Tree, causes: Sequence[Cause]) -> None:
         numbers = {cause.id: number for number, cause in enumerate(causes)}
         of_rows = np.array([numbers.get(it.id, -1) for it in snapshot.catalogue.genomes], np.int64)
         rows = np.flatnonzero(of_rows >= 0)
         self._members = np.where(of_rows >= 0, np.cumsum(of_rows >= 0) - 1, -1)
-        self._suspects = _Suspects(nodes[snapshot.catalogue.nodes[rows]], of_rows[rows], ends)
+        species = nodes[snapshot.catalogue.nodes[rows]]
+        self._suspects = _Suspects(species, of_rows[rows], tree.parents, tree.ends)
         self._snapshot, self._judge = snapshot, method_of(snapshot).judge(snapshot)
 
     def weigh(self, moves: Sequence[Moved], claims: Sequence[I64], threads: int) -> None:
@@ -122,6 +126,6 @@ def find_causes(
     claims = [np.zeros(moved.before.size, np.int64) for moved in moves]
     if moves:
         back = [Moved(it.after, it.before, it.probes) for it in moves]
-        _Side(versions[0], joint.of_before, joint.tree.ends, causes).weigh(back, claims, threads)
-        _Side(versions[1], joint.of_after, joint.tree.ends, causes).weigh(moves, claims, threads)
+        _Side(versions[0], joint.of_before, joint.tree, causes).weigh(back, claims, threads)
+        _Side(versions[1], joint.of_after, joint.tree, causes).weigh(moves, claims, threads)
     return [np.where(it > 0, _LAST - (it & _LAST), -1) for it in claims]

@@ -15,6 +15,8 @@ from taxobayes.core.text import SLACK, Texts, put_text
 from taxobayes.reports.details import put_id
 from taxobayes.taxonomy.tree import Tree
 
+_NO_CAUSE = Cause("", "")
+
 
 class Transition(NamedTuple):
     """The probes that went from one label to another, for one cause."""
@@ -85,9 +87,9 @@ def transitions_of(
     transitions = []
     for kind, old, new, above, why, count, harm in rows:
         ancestor = (tree.taxa[above].name, main_rank(tree, above)) if above >= 0 else ("", "")
-        labels = *_label(tree, old), *_label(tree, new), *ancestor
-        id, action = causes[why] if why >= 0 else ("", "")
-        transitions.append(Transition(KINDS[kind], *labels, id, action, count, harm))
+        was, now, blamed = _label(tree, old), _label(tree, new), causes[why] if why >= 0 else _NO_CAUSE
+        row = KINDS[kind], was[0], was[1], now[0], now[1], ancestor[0], ancestor[1]
+        transitions.append(Transition(*row, blamed.id, blamed.action, count, harm))
     places = np.split(
         np.argsort(order)[groups], starts_of([it.before.size for it in changed])[1:-1]
     )

@@ -19,6 +19,7 @@ from taxobayes.core.progress import Progress
 from taxobayes.database.snapshot import Snapshot
 
 # Distances are substitutions for each base, as estimated from containment.
+_STRAIN = 0.005  # within which genomes are hardly of two species
 _SPECIES = 0.06  # within which genomes may well be of one species
 _FAR = 0.12  # beyond which they hardly are
 _MARGIN = 0.01  # by which a rival must be nearer than half the distance to the kin
@@ -61,13 +62,16 @@ class _Checker:
         related = (rival >= _RELATED) & (rival >= _TIMES * own)
         enough = rival * np.diff(self._sample.starts)[genomes] >= _LEAST_KEYS
         has_classmates = (kin == self._nodes[genomes]) & self._legible[genomes]
+        # A genome that is alone in its species should not be the double of another's.
+        double = (kin != self._nodes[genomes]) & (away <= _STRAIN) & (own > rival)
+        rivals, rival = np.where(double, *found.species.T), np.where(double, own, rival)
         cases = [
-            (same_species | related) & enough,
+            ((same_species | related) & enough) | double,
             has_classmates & (away > _FAR),
             has_classmates & (own >= rival),
         ]
         verdicts = np.select(cases, [MISLABELLED, OUTLIER, CONFIRMED], UNCONFIRMED)
-        return Findings(verdicts.astype(np.int32), kin, own, found.species[:, 1].copy(), rival)
+        return Findings(verdicts.astype(np.int32), kin, own, rivals, rival)
 
 
 def _update(findings: Findings, genomes: I64, new: Findings, chosen: Bools) -> None:
