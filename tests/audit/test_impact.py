@@ -68,8 +68,12 @@ def test_the_cause_changes_the_label_by_itself(world, tmp_path, method):
         alone[id] = differences(before, calls(tmp_path / id, world))
     database.add(world.table(new), probes=world.reads, impact_out=tmp_path / "out")
     rows = rows_of(tmp_path / "out.probes.tsv")[1:]
-    explained = [row for row in rows if any(row[0] in it for it in alone.values())]
-    right = sum(row[0] in alone.get(row[8], ()) for row in explained)
+    enough = [
+        (row[8], [id for id in new if alone[id].get(row[0]) == (int(row[2]), int(row[4]))])
+        for row in rows
+    ]
+    explained = [(cause, ids) for cause, ids in enough if ids]
+    right = sum(cause in ids for cause, ids in explained)
     assert len(explained) > 50
     assert right >= 0.95 * len(explained)
 

@@ -83,7 +83,7 @@ def test_the_audit_does_not_depend_on_layout_or_history(world, tmp_path, method)
 def test_two_lone_genomes_that_are_alike_are_in_conflict(world, tmp_path):
     write_fasta(world.folder / "double.fa", {"double": world.dna["s11-0"][50:]})
     api.build(tmp_path / "db", world.table({"s11-0": 11, "double": 31}), world.taxonomy)
-    labels = {"s11-0": 11, "s11-1": 12, "s12-0": 12, "s12-1": 11}
+    labels = {"s11-0": 11, "s11-1": 21, "s21-0": 21, "s21-1": 11}
     api.build(tmp_path / "crossed", world.table(labels), world.taxonomy)
     assert doubts(tmp_path / "db") == {"s11-0": "conflict", "double": "conflict"}
     assert doubts(tmp_path / "crossed") == dict.fromkeys(labels, "conflict")

@@ -87,7 +87,11 @@ def transitions_of(
     transitions = []
     for kind, old, new, above, why, count, harm in rows:
         ancestor = (tree.taxa[above].name, main_rank(tree, above)) if above >= 0 else ("", "")
-        was, now, blamed = _label(tree, old), _label(tree, new), causes[why] if why >= 0 else _NO_CAUSE
+        was, now, blamed = (
+            _label(tree, old),
+            _label(tree, new),
+            causes[why] if why >= 0 else _NO_CAUSE,
+        )
         row = KINDS[kind], was[0], was[1], now[0], now[1], ancestor[0], ancestor[1]
         transitions.append(Transition(*row, blamed.id, blamed.action, count, harm))
     places = np.split(

@@ -49,7 +49,7 @@ class Evidence(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """For some genomes, the best species within a clade (column 0) and outside it (column 1)."""
+    """For each genome, the best species within a clade (column 0) and outside it (column 1)."""
 
     species: I32  # -1 for none
     containment: F64  # beyond chance
@@ -185,7 +185,9 @@ def _compare(
             votes[species] = 0
 
 
-def compare(sample: KeySample, evidence: Evidence, asked: I64, threads: int) -> Comparison:
+def compare(sample: KeySample, evidence: Evidence, clades: I32, threads: int) -> Comparison:
+    """`clades` has a row for each genome: the first node and the end of its kin's clade."""
+    asked = np.column_stack([np.arange(len(clades)), clades])
     profiles, shape = profiles_of(sample.sets, evidence), (len(asked), 2)
     out = Comparison(np.full(shape, -1, np.int32), np.zeros(shape))
 

@@ -13,7 +13,7 @@ from taxobayes.audit.findings import (
     kin_of,
 )
 from taxobayes.audit.sampling import sample_keys
-from taxobayes.core.arrays import F64, I64, Bools
+from taxobayes.core.arrays import F64, I64, Bools, starts_of
 from taxobayes.core.errors import UsageError
 from taxobayes.core.progress import Progress
 from taxobayes.database.snapshot import Snapshot
@@ -23,6 +23,8 @@ _STRAIN = 0.005  # within which genomes are hardly of two species
 _SPECIES = 0.06  # within which genomes may well be of one species
 _FAR = 0.12  # beyond which they hardly are
 _MARGIN = 0.01  # by which a rival must be nearer than half the distance to the kin
+_SLACK = 1.1  # times the usual distance in a species, within which a genome passes for a member
+_STRANGE = 1.5  # times that distance, beyond which a member is an outlier
 _RELATED = 0.03  # a containment that conserved genes alone do not reach
 _TIMES = 4  # what a distant rival must hold, against the kin
 _LEAST_KEYS = 20  # that a rival must hold
@@ -50,49 +52,54 @@ class _Checker:
     def _distance(self, containment: F64) -> F64:
         return 1 - containment ** (1 / self._k)
 
-    def check(self, genomes: I64, believed: Bools) -> Findings:
-        """Each of some genomes, against the believed ones other than itself."""
-        believed = believed & self._legible
-        kin = kin_of(self._tree, self._nodes, believed)[genomes]
-        asked = np.column_stack([genomes, kin, self._tree.ends[kin]])
-        found = compare(self._sample, self._evidence(believed), asked, self._threads)
-        own, rival = found.containment.T * self._legible[genomes]
-        away, near = self._distance(own), self._distance(rival)
+    def check(self, believed: Bools) -> Findings:
+        """Each genome, against the believed ones other than itself."""
+        believed, nodes = believed & self._legible, self._nodes
+        kin = kin_of(self._tree, nodes, believed)
+        clades = np.column_stack([kin, self._tree.ends[kin]])
+        found = compare(self._sample, self._evidence(believed), clades, self._threads)
+        own, rival = found.containment.T * self._legible
+        away, near, social = self._distance(own), self._distance(rival), (kin == nodes) & self._legible
         same_species = (near <= _SPECIES) & (away > 2 * near + _MARGIN)
         related = (rival >= _RELATED) & (rival >= _TIMES * own)
-        enough = rival * np.diff(self._sample.starts)[genomes] >= _LEAST_KEYS
-        has_classmates = (kin == self._nodes[genomes]) & self._legible[genomes]
-        # A genome that is alone in its species should not be the double of another's.
-        double = (kin != self._nodes[genomes]) & (away <= _STRAIN) & (own > rival)
-        rivals, rival = np.where(double, *found.species.T), np.where(double, own, rival)
-        cases = [
-            ((same_species | related) & enough) | double,
-            has_classmates & (away > _FAR),
-            has_classmates & (own >= rival),
-        ]
-        verdicts = np.select(cases, [MISLABELLED, OUTLIER, CONFIRMED], UNCONFIRMED)
-        return Findings(verdicts.astype(np.int32), kin, own, rivals, rival)
+        enough = rival * np.diff(self._sample.starts) >= _LEAST_KEYS
+        usual = self._medians(away, social & believed)
+        # A genome that is alone in its species should not pass for a member of another.
+        passes = np.clip(_SLACK * usual[found.species[:, 0]], _STRAIN, _SPECIES)
+        double = (kin != nodes) & (away <= passes) & (own > rival)
+        stranger = away > np.clip(_STRANGE * usual[nodes], _SPECIES, _FAR)
+        cases = [(same_species | related) & enough, double, social & stranger, social & (own >= rival)]
+        verdicts = np.select(cases, [MISLABELLED, CONFLICT, OUTLIER, CONFIRMED], UNCONFIRMED)
+        rivals = np.where(double, found.species[:, 0], found.species[:, 1])
+        return Findings(verdicts.astype(np.int32), kin, own, rivals, np.where(double, own, rival))
 
+    def _medians(self, values: F64, counted: Bools) -> F64:
+        """For each node, and last for -1, the lower median over its genomes; 0 if it has none."""
+        nodes, values = self._nodes[counted], values[counted]
+        sizes = np.bincount(nodes, minlength=len(self._tree) + 1)
+        middles = np.where(sizes, starts_of(sizes)[:-1] + (sizes - 1) // 2, -1)
+        medians: F64 = np.append(values[np.lexsort((values, nodes))], 0)[middles]
+        return medians
 
-def _update(findings: Findings, genomes: I64, new: Findings, chosen: Bools) -> None:
-    for name in Findings._fields:
-        getattr(findings, name)[genomes[chosen]] = getattr(new, name)[chosen]
+    def lone_twins(self, findings: Findings, among: Bools) -> Bools:
+        """Genomes alone in a species to which a suspect seems to belong: either may be wrong."""
+        close = self._distance(findings.rival_support) <= _SPECIES
+        rivals = findings.rivals[(findings.verdicts == MISLABELLED) & close & among]
+        return np.isin(self._nodes, rivals) & (findings.kin != self._nodes)
 
 
 def check_genomes(snapshot: Snapshot, threads: int, progress: Progress) -> Findings:
     """A wrong label also makes right ones look wrong. So a suspect is mislabelled only if the
     genomes above suspicion say so, and the rest are checked again without the mislabelled."""
     rows = np.argsort(snapshot.catalogue.nodes, kind="stable")
-    checker, everyone = _Checker(snapshot, rows, threads, progress), np.arange(rows.size)
+    checker = _Checker(snapshot, rows, threads, progress)
     progress("Comparing genomes", 0, 0)
-    findings = checker.check(everyone, np.ones(rows.size, np.bool_))
-    suspected = findings.verdicts == MISLABELLED
-    if suspected.any():
-        suspects, wrong = np.flatnonzero(suspected), np.zeros(rows.size, np.bool_)
-        trial = checker.check(suspects, ~suspected)
-        wrong[suspects] = trial.verdicts == MISLABELLED
-        if wrong.any():
-            findings = checker.check(everyone, ~wrong)
-        findings.verdicts[findings.verdicts == MISLABELLED] = CONFLICT
-        _update(findings, suspects, trial, wrong[suspects])
+    findings = checker.check(np.ones(rows.size, np.bool_))
+    if (suspected := findings.verdicts == MISLABELLED).any():
+        trial = checker.check((findings.verdicts > OUTLIER) & ~checker.lone_twins(findings, suspected))
+        wrong = suspected & (trial.verdicts == MISLABELLED)
+        findings = checker.check(~wrong)
+        findings.verdicts[(findings.verdicts == MISLABELLED) | checker.lone_twins(findings, ~wrong)] = CONFLICT
+        for name in Findings._fields:
+            getattr(findings, name)[wrong] = getattr(trial, name)[wrong]
     return Findings._make(column[np.argsort(rows)] for column in findings)

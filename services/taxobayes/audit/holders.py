@@ -6,11 +6,11 @@ import numpy as np
 
 from taxobayes.core.arrays import I32, I64, starts_of
 from taxobayes.core.batch import ReadBatch
-from taxobayes.methods.minimizer.keys import sorted_set
 from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Features
 from taxobayes.database.snapshot import Snapshot, Source
 from taxobayes.methods.minimizer.counting import Bar, Hits, Membership, count_shared
+from taxobayes.methods.minimizer.keys import sorted_set
 from taxobayes.methods.minimizer.pages import load_pages
 from taxobayes.methods.nbc.planes import planes_of
 

@@ -16,7 +16,7 @@ from taxobayes.audit.probes import Probes
 from taxobayes.audit.transitions import JointTree, is_harm, kinds_of
 from taxobayes.coordinator.coordinator import Coordinator
 from taxobayes.coordinator.turns import Turns, fits
-from taxobayes.core.arrays import I32, Bools
+from taxobayes.core.arrays import I32, owners_of
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
 class _Labels(NamedTuple):
     nodes: I32
-    known: Bools  # whether the version holds every key of the probe, in one class
+    shared: I32  # the most keys that a candidate shares with the probe
 
 
 def _scratch() -> Path:
@@ -69,9 +69,10 @@ def _calls(snapshot: Snapshot, spool: Spool[ReadBatch], trial: Trial) -> Iterato
 def _labels(snapshot: Snapshot, nodes: I32, spool: Spool[ReadBatch], trial: Trial) -> list[_Labels]:
     found = []
     for calls in _calls(snapshot, spool, trial):
-        best = np.append(calls.shared, 0)[np.where(np.diff(calls.starts), calls.starts[:-1], -1)]
+        best = np.zeros_like(calls.nodes)
+        np.maximum.at(best, owners_of(calls.starts), calls.shared[: calls.starts[-1]])
         called = confident(calls, snapshot.catalogue.tree.parents, trial.rule.min_confidence)
-        found.append(_Labels(nodes[called.nodes], best == calls.totals))
+        found.append(_Labels(nodes[called.nodes], best))
         trial.progress(f"Classifying probes under {snapshot.version}", len(found), len(spool))
     return found
 
@@ -116,8 +117,8 @@ def measure(trial: Trial, probes: Iterable[Probes]) -> tuple[Impact, list[Change
         changed, harmed = [], [0] * len(origins)
         for (i, (before, after, _)), own in zip(moves.items(), found, strict=True):
             harmful = is_harm(kinds_of(joint.tree, before, after))
-            if origins[i]:  # a new genome is meant to take its own sequence
-                harmful &= old[i].known[masks[i]]
+            if origins[i]:  # a new genome is meant to take the reads that it matches better
+                harmful &= (old[i].shared >= new[i].shared)[masks[i]]
             harmed[i] = int(harmful.sum())
             changed.append(ChangedProbes(chosen(i).heads(), before, after, own, harmful))
     classified = [int((it.nodes > 0).sum()) for it in old]
