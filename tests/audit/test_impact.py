@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from taxobayes.audit.limits import limit_of
 from taxobayes.cli import run
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.methods import METHODS
-from tests.world import World, mutated, random_dna, rows_of, write_fasta
+from tests.world import COMMAND, World, mutated, random_dna, rows_of, write_fasta
 
 GENOME_METHODS = [name for name in METHODS if name != "rdp"]
 OLD = ["s11-0", "s11-1", "s12-0", "s21-0", "s22-0"]
@@ -184,3 +186,29 @@ def test_limits():
     for bad in ("5", "1", "100%", "-1%", "nan", "some", ""):
         with pytest.raises(UsageError, match="such as 1% or"):
             limit_of(bad)
+
+
+def test_rdp_is_probed_with_its_own_sequences(world, tmp_path):
+    database = built(world, tmp_path / "db", method="rdp")
+    foreseen = database.add(world.table({"twin": 31}), dry_run=True).impact
+    database.add(world.table({"twin": 31}))
+    assert api.audit_impact(database.folder, out=tmp_path / "out") == foreseen
+    assert foreseen.probes == foreseen.exposed == len(OLD)
+    assert {(row[0], row[8]) for row in rows_of(tmp_path / "out.probes.tsv")[1:]} == {
+        ("s12-0", "twin")
+    }
+
+
+def test_a_server_refuses_what_it_cannot_measure(world, tmp_path, capsys):
+    folder = built(world, tmp_path / "db").folder
+    table = str(world.table({"twin": 22}))
+    command = [*COMMAND, "serve", str(folder), "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            for option in (["--dry-run"], ["--max-impact", "0"], ["--probes", str(world.reads)]):
+                assert run(["add", f"grpc://{address}", "--genomes", table, *option]) == 2
+                assert "a server cannot" in capsys.readouterr().err
+        finally:
+            server.terminate()
+    assert len(api.Database(folder).log()) == 1

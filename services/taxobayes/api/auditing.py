@@ -89,6 +89,7 @@ def audit_impact(
     *,
     probes: str | Path | None = None,
     genomes: str | Path | None = None,
+    taxonomy: str | Path | None = None,
     labels: str | Path | None = None,
     out: str | Path | None = None,
     max_impact: float | str | None = None,
@@ -109,13 +110,14 @@ def audit_impact(
     old = Snapshot.open(folder, str(new.entry.number - 1 if before is None else before))
     if genomes is not None and (probes is not None or keeps_sequences(old)):
         raise UsageError("--genomes has no use with --probes, or with an rdp database")
-    if labels is not None and genomes is None:
-        raise UsageError("--labels goes with --genomes")
+    if (labels or taxonomy) and genomes is None:
+        raise UsageError("--labels and --taxonomy go with --genomes")
     audit = ImpactAudit(probes, max_impact, out, Resources.of(threads, max_memory), progress)
     with contextlib.ExitStack() as stack:
         references = None
         if genomes is not None:
-            listed = open_references(Path(genomes), None, Path(labels) if labels else None)
+            known, named = (Path(it) if it else None for it in (taxonomy, labels))
+            listed = open_references(Path(genomes), known, named)
             references, _, problems = stack.enter_context(listed)
             if problems:
                 raise InputError.listing(problems)

@@ -3,6 +3,7 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from taxobayes.database.manifest import LogEntry, Manifest
 from taxobayes.database.snapshot import Snapshot, split_version
 from taxobayes.database.transaction import check_vacant
 from taxobayes.methods import method_named
+from taxobayes.references.reference import References
 from taxobayes.references.sources import open_references, read_labels, read_taxonomy
 from taxobayes.taxonomy.labels import Label, parse_lineage
 from taxobayes.taxonomy.taxdump import write_taxdump
@@ -122,10 +124,13 @@ class BaseDatabase(ABC):
         """
         trainer, admission = self._trainer, Admission(replace, skip_duplicates, include_predicted)
         files = Path(genomes), _path(taxonomy), _path(labels)
-        method = method_named(trainer.method(), {})
-        listed = open_references(*files, by_sequence=method.by_sequence)
+
+        def listed() -> AbstractContextManager[References]:
+            method = method_named(trainer.method(), {})
+            return open_references(*files, by_sequence=method.by_sequence)
+
         if not dry_run and (max_impact, probes, impact_out) == (None, None, None):
-            with listed as given:
+            with listed() as given:
                 return trainer.add(given, admission, reason, _path(out))
         if not isinstance(trainer, Trainer):
             raise UsageError(
@@ -135,7 +140,7 @@ class BaseDatabase(ABC):
         from taxobayes.api.auditing import ImpactAudit
 
         audit = ImpactAudit(probes, max_impact, impact_out, trainer.resources, trainer.progress)
-        with listed as given:
+        with listed() as given:
             review = functools.partial(
                 audit.run, references=given.references, outcome=" Nothing was added."
             )

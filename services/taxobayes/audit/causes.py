@@ -49,12 +49,16 @@ class _Suspects(NamedTuple):
 
 
 @inline
-def _claim(suspects: _Suspects, which: int, source: int, target: int, shared: int) -> int:
+def _claim(
+    suspects: _Suspects, which: int, source: int, target: int, shared: int, keys: int
+) -> int:
     """A number that is larger for a likelier cause, and 0 for none."""
     ends, node = suspects.ends, suspects.nodes[which]
     draws = within(ends, node, target)
-    if draws and within(ends, source, target):  # it must be what raised the label so far
-        draws = common_ancestor(suspects.parents, node, source) == target
+    if within(ends, source, target):
+        # A label rises to where a rival joins it, or only part of the way to a distant one.
+        meeting = common_ancestor(suspects.parents, node, source)
+        draws = meeting == target or (meeting < target and 3 * shared >= 2 * keys > 0)
     tier = 2 if draws else int(within(ends, node, source))
     if not tier and not shared:
         return 0
@@ -63,15 +67,20 @@ def _claim(suspects: _Suspects, which: int, source: int, target: int, shared: in
 
 
 @kernel
-def _raise_claims(hits: Hits, suspects: _Suspects, sources: I32, targets: I32, claims: I64) -> None:
+def _raise_claims(
+    hits: Hits, totals: I64, suspects: _Suspects, sources: I32, targets: I32, claims: I64
+) -> None:
     for probe in range(claims.size):
         best, source, target = claims[probe], sources[probe], targets[probe]
         for i in range(hits.starts[probe], hits.starts[probe + 1]):
-            best = max(best, _claim(suspects, hits.members[i], source, target, hits.shared[i]))
+            best = max(
+                best,
+                _claim(suspects, hits.members[i], source, target, hits.shared[i], totals[probe]),
+            )
         # A reference that shares nothing still changes the size of its class, and so its scores.
         if best >> 32 + _NUMBER_BITS <= 2:
             for which in range(suspects.nodes.size):
-                best = max(best, _claim(suspects, which, source, target, 0))
+                best = max(best, _claim(suspects, which, source, target, 0, 0))
         claims[probe] = best
 
 
@@ -112,7 +121,8 @@ class _Side:
         for first in range(0, claims.size, step):
             own, part = starts[first : first + step + 1], slice(first, first + step)
             hits = shared(Features(own - own[0], keys[own[0] : own[-1]]))
-            _raise_claims(hits, self._suspects, moved.before[part], moved.after[part], claims[part])
+            labels = moved.before[part], moved.after[part]
+            _raise_claims(hits, np.diff(own), self._suspects, *labels, claims[part])
 
 
 def find_causes(

@@ -59,7 +59,11 @@ class _Checker:
         clades = np.column_stack([kin, self._tree.ends[kin]])
         found = compare(self._sample, self._evidence(believed), clades, self._threads)
         own, rival = found.containment.T * self._legible
-        away, near, social = self._distance(own), self._distance(rival), (kin == nodes) & self._legible
+        away, near, social = (
+            self._distance(own),
+            self._distance(rival),
+            (kin == nodes) & self._legible,
+        )
         same_species = (near <= _SPECIES) & (away > 2 * near + _MARGIN)
         related = (rival >= _RELATED) & (rival >= _TIMES * own)
         enough = rival * np.diff(self._sample.starts) >= _LEAST_KEYS
@@ -68,7 +72,12 @@ class _Checker:
         passes = np.clip(_SLACK * usual[found.species[:, 0]], _STRAIN, _SPECIES)
         double = (kin != nodes) & (away <= passes) & (own > rival)
         stranger = away > np.clip(_STRANGE * usual[nodes], _SPECIES, _FAR)
-        cases = [(same_species | related) & enough, double, social & stranger, social & (own >= rival)]
+        cases = [
+            (same_species | related) & enough,
+            double,
+            social & stranger,
+            social & (own >= rival),
+        ]
         verdicts = np.select(cases, [MISLABELLED, CONFLICT, OUTLIER, CONFIRMED], UNCONFIRMED)
         rivals = np.where(double, found.species[:, 0], found.species[:, 1])
         return Findings(verdicts.astype(np.int32), kin, own, rivals, np.where(double, own, rival))
@@ -85,7 +94,8 @@ class _Checker:
         """Genomes alone in a species to which a suspect seems to belong: either may be wrong."""
         close = self._distance(findings.rival_support) <= _SPECIES
         rivals = findings.rivals[(findings.verdicts == MISLABELLED) & close & among]
-        return np.isin(self._nodes, rivals) & (findings.kin != self._nodes)
+        twins: Bools = np.isin(self._nodes, rivals) & (findings.kin != self._nodes)
+        return twins
 
 
 def check_genomes(snapshot: Snapshot, threads: int, progress: Progress) -> Findings:
@@ -96,10 +106,14 @@ def check_genomes(snapshot: Snapshot, threads: int, progress: Progress) -> Findi
     progress("Comparing genomes", 0, 0)
     findings = checker.check(np.ones(rows.size, np.bool_))
     if (suspected := findings.verdicts == MISLABELLED).any():
-        trial = checker.check((findings.verdicts > OUTLIER) & ~checker.lone_twins(findings, suspected))
+        trial = checker.check(
+            (findings.verdicts > OUTLIER) & ~checker.lone_twins(findings, suspected)
+        )
         wrong = suspected & (trial.verdicts == MISLABELLED)
         findings = checker.check(~wrong)
-        findings.verdicts[(findings.verdicts == MISLABELLED) | checker.lone_twins(findings, ~wrong)] = CONFLICT
+        findings.verdicts[
+            (findings.verdicts == MISLABELLED) | checker.lone_twins(findings, ~wrong)
+        ] = CONFLICT
         for name in Findings._fields:
             getattr(findings, name)[wrong] = getattr(trial, name)[wrong]
     return Findings._make(column[np.argsort(rows)] for column in findings)

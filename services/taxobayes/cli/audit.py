@@ -29,6 +29,7 @@ def audit() -> None:
 @click.argument("after", required=False)
 @impact_options
 @click.option("--genomes", type=PATH, help="In place of --probes: the genomes that were added.")
+@click.option("--taxonomy", type=PATH, help="As it was given to `add` with those genomes.")
 @click.option("--labels", type=PATH, help="As it was given to `add` with those genomes.")
 @click.option("--min-confidence", type=float, help="As in `classify`.")
 @click.option("--out", metavar="PREFIX", help="Write PREFIX.changes.tsv and PREFIX.probes.tsv.")
