@@ -2,6 +2,7 @@
 
 include { fingerprint ; stageable ; stageableGenomes } from 'plugin/nf-taxobayes'
 include { TAXOBAYES_ADD   } from '../modules/taxobayes/taxobayes/add/main'
+include { TAXOBAYES_AUDIT } from '../modules/taxobayes/taxobayes/audit/main'
 include { TAXOBAYES_BUILD } from '../modules/taxobayes/taxobayes/build/main'
 include { TAXOBAYES_INFO  } from '../modules/taxobayes/taxobayes/info/main'
 include { BUILD_IN_PIECES } from '../subworkflows/taxobayes/build_in_pieces/main'
@@ -13,22 +14,23 @@ workflow DATABASE {
     main:
     versions = channel.empty()
     def given = settings.db ? splitVersion(settings.db) : [folder: null, version: '']
+    def added = settings.genomes ? references(settings) : null
 
     if (!settings.genomes) {
         folder = channel.value([[id: 'database'], given.folder])
     }
     else if (settings.db) {
-        TAXOBAYES_ADD(references(settings), [[contents: fingerprint(given.folder)], given.folder])
+        TAXOBAYES_ADD(added, [[contents: fingerprint(given.folder)], given.folder])
         folder = TAXOBAYES_ADD.out.db
         versions = TAXOBAYES_ADD.out.versions_taxobayes
     }
     else if (settings.mode == 'scatter' && settings.shards > 1) {
-        BUILD_IN_PIECES(channel.value(references(settings)), settings.shards)
+        BUILD_IN_PIECES(channel.value(added), settings.shards)
         folder = BUILD_IN_PIECES.out.db.first()
         versions = BUILD_IN_PIECES.out.versions
     }
     else {
-        TAXOBAYES_BUILD(references(settings) + [''])
+        TAXOBAYES_BUILD(added + [''])
         folder = TAXOBAYES_BUILD.out.db
         versions = TAXOBAYES_BUILD.out.versions_taxobayes
     }
@@ -37,6 +39,12 @@ workflow DATABASE {
     described = TAXOBAYES_INFO.out.json.merge(folder).map { _meta, json, _same, db ->
         def facts = new groovy.json.JsonSlurperClassic().parseText(json.text)
         [facts.subMap(['method', 'shards', 'shard_bytes']), db, facts.version]
+    }
+
+    if (settings.audit) {
+        def checks = [['labels', [], []]] + (settings.db && added ? [['impact', added[1], added[2]]] : [])
+        TAXOBAYES_AUDIT(described.flatMap { _facts, db, version -> checks.collect { check -> [[id: 'audit'], db, version] + check } })
+        versions = versions.mix(TAXOBAYES_AUDIT.out.versions_taxobayes)
     }
 
     emit:

@@ -1,7 +1,7 @@
 // Checks the parameters against nextflow_schema.json, and against each other.
 
 def schemaGroups() {
-    return new groovy.json.JsonSlurperClassic().parseText(projectDir.resolve('nextflow_schema.json').text)['$defs'].values()
+    return new groovy.json.JsonSlurperClassic().parseText(moduleDir.resolveSibling('nextflow_schema.json').text)['$defs'].values()
 }
 
 def usage() {
@@ -54,6 +54,7 @@ def checked(given) {
         '--taxonomy and --labels describe --genomes, which is not given.': !settings.genomes && (settings.taxonomy || settings.labels),
         '--method and --shards are for building. The database of --db has its own.': !building && (settings.method || settings.shards),
         'A service is updated with `taxobayes add grpc://HOST:PORT`. Leave out --genomes.': remote && settings.genomes,
+        '--audit needs the folder of the database, not a service.': remote && settings.audit,
         'A --db at grpc:// can only be used in --mode service.': remote && settings.mode && settings.mode != 'service',
         'The updated database would replace the one in --db. Choose another --outdir.': settings.genomes && settings.db && !remote && ownCopy.exists() && isWithin(settings.db, ownCopy),
         'Give --image, the path of a SIF file. containers/ has its definition.': workflow.containerEngine in ['singularity', 'apptainer'] && settings.image == rules.image['default'],

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from tests.deploy.nextflow import Nextflow
+
 
 @pytest.fixture(scope="session")
 def tool():
@@ -14,3 +16,9 @@ def tool():
         return path
 
     return find
+
+
+@pytest.fixture
+def nextflow(tool, tmp_path):
+    tool("taxobayes")
+    return Nextflow(tool("nextflow"), tmp_path)

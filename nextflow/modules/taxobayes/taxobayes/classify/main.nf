@@ -27,7 +27,7 @@ process TAXOBAYES_CLASSIFY {
     def prefix = task.ext.prefix ?: meta.id.toString().replaceAll(/[^\w-]/, '_')
     def memory = task.memory ? "--max-memory ${task.memory.toBytes()}" : ''
     def name = "'" + meta.id.toString().replace("'", "'\\''") + "'"
-    def database = (address ?: 'db') + (version ? "@${version}" : '')
+    def database = address ?: version ? "db@${version}" : 'db'
     def environment = credentials ? 'TAXOBAYES_CREDENTIALS=credentials' : ''
     def files = reads.iterator()
     def runs = layouts.collect { layout -> [meta.id, files.next(), layout == 'paired' ? files.next() : '', layout == 'interleaved'] }
@@ -42,6 +42,12 @@ process TAXOBAYES_CLASSIFY {
     for file in results/*; do
         mv "\$file" "${prefix}\${file#results/"\$name"}"
     done
+
+    # A service may have been updated since the run began.
+    if ${address && version ? 'true' : 'false'} && ! grep -qF '"version": "${version}"' ${prefix}.run.json; then
+        echo "taxobayes: ${address} no longer serves version ${version}. Run again with -resume." >&2
+        exit 1
+    fi
     """
 
     stub:

@@ -9,6 +9,7 @@ tools:
       description: A naive Bayes read classifier with an updatable database
       licence:
         - MIT
+      doi: no DOI available
 input:
   - - meta:
         type: map
@@ -24,7 +25,7 @@ input:
         description: The database's folder
     - version:
         type: string
-        description: A version id, number or tag; empty for the latest
+        description: A version id or, for a folder, a number or tag; empty for the latest
 output:
   calls:
     - - meta:

@@ -9,6 +9,7 @@ tools:
       description: A naive Bayes read classifier with an updatable database
       licence:
         - MIT
+      doi: no DOI available
 input:
   - - meta:
         type: map
