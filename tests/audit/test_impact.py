@@ -190,12 +190,13 @@ def test_limits():
 
 def test_rdp_is_probed_with_its_own_sequences(world, tmp_path):
     database = built(world, tmp_path / "db", method="rdp")
-    foreseen = database.add(world.table({"twin": 31}), dry_run=True).impact
-    database.add(world.table({"twin": 31}))
+    write_fasta(world.folder / "copy.fa", {"copy": world.dna["s12-0"]})
+    foreseen = database.add(world.table({"copy": 31}), dry_run=True).impact
+    database.add(world.table({"copy": 31}))
     assert api.audit_impact(database.folder, out=tmp_path / "out") == foreseen
     assert foreseen.probes == foreseen.exposed == len(OLD)
     assert {(row[0], row[8]) for row in rows_of(tmp_path / "out.probes.tsv")[1:]} == {
-        ("s12-0", "twin")
+        ("s12-0", "copy")
     }
 
 

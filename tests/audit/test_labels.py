@@ -1,5 +1,7 @@
 import csv
+import gzip
 import tarfile
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -158,18 +160,40 @@ def test_real_labels_raise_few_alarms(corpus):
 def test_swaps_among_real_genomes_are_found(corpus):
     """Of genomes with classmates: a lone one with a wrong label has nothing to resemble."""
     (folder, labels), rng = corpus, np.random.default_rng(1)
-    usual, taxids = doubts(f"{folder}@1"), list(labels.values())
-    findable = [id for id in labels if taxids.count(labels[id]) > 1 and id not in usual]
-    swapped = found = innocent = accused = 0
+    taxids = list(labels.values())
+    findable = [id for id in labels if taxids.count(labels[id]) > 1]
+    swapped, others, on_swapped, on_others = 0, 0, Counter(), Counter()
     for _ in range(10):
         ids = rng.choice(findable, 6, replace=False).tolist()
         wrong = {
             a: labels[b] for a, b in zip(ids, ids[::-1], strict=True) if labels[a] != labels[b]
         }
         api.Database(folder).retax(labels=labels | wrong)
-        flagged = {id for id, verdict in doubts(folder).items() if verdict == "mislabelled"}
-        swapped, found = swapped + len(wrong), found + len(doubts(folder).keys() & wrong)
-        innocent, accused = innocent + len(labels) - len(wrong), accused + len(flagged - set(wrong))
-    print(f"{found} of {swapped} swaps found; {accused} of {innocent} right labels accused")
-    assert found >= 0.9 * swapped > 40
-    assert accused <= 0.005 * innocent
+        for id, verdict in doubts(folder).items():
+            (on_swapped if id in wrong else on_others)[verdict] += 1
+        swapped, others = swapped + len(wrong), others + len(labels) - len(wrong)
+    print(f"of {swapped} swapped: {dict(on_swapped)}; of {others} others: {dict(on_others)}")
+    assert on_swapped["mislabelled"] + on_swapped["conflict"] >= 0.9 * swapped > 40
+    assert on_swapped["mislabelled"] >= 0.6 * swapped
+    assert on_others["mislabelled"] <= 0.003 * others
+    assert on_others.total() <= 0.04 * others
+
+
+def test_swaps_among_real_marker_genes_are_found(shared_data, tmp_path):
+    data, folder = shared_data / "16s", tmp_path / "db"
+    fasta = tmp_path / "bacteroidota.fa"
+    with gzip.open(data / "rdp_trainset19.tax.gz", "rt") as file:
+        lineages = dict(line.split() for line in file if "Bacteroid" in line)
+    with gzip.open(data / "rdp_trainset19.fasta.gz", "rt") as file:
+        records = [it for it in file.read().split(">")[1:] if it.split()[0] in lineages]
+    fasta.write_text("".join(f">{it}" for it in records))
+    ids = np.random.default_rng(1).choice(sorted(lineages), 60, replace=False).tolist()
+    pairs = zip(ids, ids[::-1], strict=True)
+    wrong = {a: lineages[b] for a, b in pairs if lineages[a] != lineages[b]}
+    (tmp_path / "tax").write_text("".join(f"{id}\t{it}\n" for id, it in (lineages | wrong).items()))
+    api.build(folder, fasta, tmp_path / "tax", method="rdp")
+    flagged = {id for id, verdict in doubts(folder).items() if verdict == "mislabelled"}
+    found, accused = len(flagged & set(wrong)), len(flagged - set(wrong))
+    print(f"{found} of {len(wrong)} swaps found; {accused} of {len(records) - len(wrong)} accused")
+    assert found >= 0.85 * len(wrong) > 40
+    assert accused <= 0.015 * len(records)

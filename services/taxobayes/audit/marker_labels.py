@@ -11,7 +11,7 @@ from taxobayes.audit.findings import (
     kin_of,
 )
 from taxobayes.audit.transitions import common_ancestors
-from taxobayes.core.arrays import I32, owners_of
+from taxobayes.core.arrays import I32, I64, owners_of
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
 from taxobayes.core.scores import Calls
@@ -24,7 +24,7 @@ from taxobayes.taxonomy.tree import Tree
 _SEQUENCES_A_STEP = 128
 
 
-def _judged(calls: Calls, nodes: I32, kin: I32, tree: Tree, bar: float) -> Findings:
+def _judged(calls: Calls, nodes: I32, sizes: I64, kin: I32, tree: Tree, bar: float) -> Findings:
     """The call's candidates are its lineage from the root down, with the trials that each won."""
     owners, met = owners_of(calls.starts), common_ancestors(tree, calls.nodes, kin)
     agrees = met == kin
@@ -34,8 +34,11 @@ def _judged(calls: Calls, nodes: I32, kin: I32, tree: Tree, bar: float) -> Findi
     # The first taxon by which the call leaves the label's lineage:
     fork = (tree.parents[calls.species] == met[owners]) & (calls.species > 0) & ~agrees[owners]
     rival_support[owners[fork]] = calls.shared[fork] / TRIALS
-    cases = [rival_support >= bar, (kin != nodes) | (calls.nodes < 0), ~agrees, support >= bar]
-    verdicts = np.select(cases, [MISLABELLED, UNCONFIRMED, OUTLIER, CONFIRMED], UNCONFIRMED)
+    # A class of one or two is too thin to hold a sequence against the taxon next door.
+    thin, sure = (sizes <= 2) & (met == tree.parents[kin]), rival_support >= bar
+    cases = [sure & ~thin, sure, (kin != nodes) | (calls.nodes < 0), ~agrees, support >= bar]
+    choices = [MISLABELLED, OUTLIER, UNCONFIRMED, OUTLIER, CONFIRMED]
+    verdicts = np.select(cases, choices, UNCONFIRMED)
     rivals = np.where(agrees, -1, calls.nodes)
     return Findings(verdicts.astype(np.int32), kin, support, rivals, rival_support)
 
@@ -43,12 +46,13 @@ def _judged(calls: Calls, nodes: I32, kin: I32, tree: Tree, bar: float) -> Findi
 def check_markers(snapshot: Snapshot, threads: int, progress: Progress) -> Findings:
     tree, nodes, rule = snapshot.catalogue.tree, snapshot.catalogue.nodes, method_of(snapshot).rule
     model, kin = LeaveOneOut(snapshot, threads), kin_of(tree, nodes, np.ones(nodes.size, np.bool_))
+    sizes = np.bincount(nodes)[nodes]
 
     def step(first: int) -> Findings:
         progress("Leaving out each sequence", first, nodes.size)
         part = slice(first, first + _SEQUENCES_A_STEP)
         calls = model.calls(range(nodes.size)[part], rule)
-        return _judged(calls, nodes[part], kin[part], tree, rule.min_confidence)
+        return _judged(calls, nodes[part], sizes[part], kin[part], tree, rule.min_confidence)
 
     parts = list(ordered_map(step, range(0, nodes.size, _SEQUENCES_A_STEP), threads))
     return Findings._make(map(np.concatenate, zip(*parts, strict=True)))
