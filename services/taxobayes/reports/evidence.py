@@ -70,7 +70,6 @@ class Evidence:
         self.path, self._threads = path, threads
         with self._opened() as descriptor:
             self._read_summary(descriptor)
-        self.tree = self.legend.catalogue.tree
         self.rule = Rule(**self.record["parameters"])
         if min_confidence not in (None, self.rule.min_confidence):
             self._recount(self.rule.changed(min_confidence=min_confidence))
@@ -98,10 +97,11 @@ class Evidence:
         self._offsets: list[int] = arrays["offsets"].tolist()
         self.record: dict[str, Any] = json.loads(arrays["record"].tobytes())
         self.counts = Counts(*(arrays[name] for name in Counts._fields))
-        self.findings = Findings.from_arrays(arrays) if "identity" in arrays else None
         frame = os.pread(descriptor, start - self._offsets[-1], self._offsets[-1])
         version, method, parameters = map(self.record["database"].get, Legend._fields[:3])
         self.legend = Legend(version, method, parameters, _catalogue_from(frame))
+        self.tree = self.legend.catalogue.tree
+        self.findings = Findings.from_arrays(self.tree, arrays) if "identity" in arrays else None
 
     def _recount(self, rule: Rule) -> None:
         method = method_named(self.legend.method, self.legend.parameters)

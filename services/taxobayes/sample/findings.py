@@ -1,38 +1,37 @@
 """What the sample step learnt of a sample, and the final calls that follow from it."""
 
-from typing import NamedTuple
+import functools
 
-from taxobayes.core.arrays import F64, I32, I64, Array, Bools
+import numpy as np
+
+from taxobayes.core.arrays import Array
 from taxobayes.core.scores import Calls, Rule
+from taxobayes.methods.minimizer.mixture import Mixture, prior_of
 from taxobayes.methods.minimizer.posterior import Prior, resolve
 from taxobayes.sample.confidence import confident
+from taxobayes.sample.support import Support
 from taxobayes.taxonomy.tree import Tree
 
 
-class Support(NamedTuple):
-    """For each species that some read matched best, the evidence of those reads."""
+class Findings:
+    def __init__(self, tree: Tree, mixture: Mixture, support: Support) -> None:
+        self._tree, self.mixture, self.support = tree, mixture, support
 
-    species: I32  # rising
-    distinct: I64  # minimizers of the species seen
-    expected: I64  # had the reads come from all over its genome
-    identity: F64  # to its references, with sequencing error taken out
-    relative: Bools  # whether the reads are likely from a species that the database lacks
-
-
-class Findings(NamedTuple):
-    prior: Prior
-    support: Support
+    @functools.cached_property
+    def prior(self) -> Prior:
+        return prior_of(self.mixture, self._tree)
 
     def arrays(self) -> dict[str, Array]:
-        flat = {name: array.ravel() for name, array in self.prior._asdict().items()}
-        return flat | self.support._asdict()
+        fields = self.mixture._asdict().items()
+        return {
+            f"mixture_{name}": np.atleast_1d(it) for name, it in fields
+        } | self.support._asdict()
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array]) -> "Findings":
-        return cls(
-            Prior(*(arrays[name] for name in Prior._fields)),
-            Support(*(arrays[name] for name in Support._fields)),
-        )
+    def from_arrays(cls, tree: Tree, arrays: dict[str, Array]) -> "Findings":
+        *columns, ceiling, unmatched = (arrays[f"mixture_{name}"] for name in Mixture._fields)
+        mixture = Mixture._make([*columns, ceiling.item(), unmatched.item()])
+        return cls(tree, mixture, Support._make(arrays[name] for name in Support._fields))
 
 
 def final_calls(calls: Calls, tree: Tree, rule: Rule, findings: Findings | None) -> Calls:

@@ -1,29 +1,93 @@
-"""From the census of a sample to its findings."""
+"""From the census of a sample to its findings, by expectation maximisation."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from taxobayes.core.arrays import F64, I32
+from taxobayes.core.kernels import kernel
 from taxobayes.database.snapshot import Legend
-from taxobayes.methods.minimizer.posterior import Prior
-from taxobayes.sample.findings import Findings, Support
-from taxobayes.sample.survey import Census
+from taxobayes.methods.minimizer.mixture import MIDDLES, Mixture, prior_of
+from taxobayes.methods.minimizer.posterior import LEVELS, Prior, closeness, level_of
+from taxobayes.sample.findings import Findings
+from taxobayes.sample.presence import claims_of, present_species
+from taxobayes.sample.support import expected_distinct, support_of, surviving
+from taxobayes.sample.survey import CANDIDATES, TICKETS, Census
+
+_ROUNDS = 5  # before the judgement of presence, and again after it
+_FITTED = 512  # reads of a species that the rounds look at
+_WORST_ACCURACY = 0.9  # of a sequencer
+_VAGUE = (0.5, 0.06)  # the mean and variance of levels, worth two reads, before any is seen
+
+
+class _Reads(NamedTuple):
+    species: I32  # a row for each read
+    shared: I32
+    totals: I32
+    weights: F64  # how many reads of the sample it stands for
+
+
+@kernel
+def _expect(reads: _Reads, prior: Prior, odds: F64, counts: F64) -> None:
+    """Shares out the reads among their candidates, by node and level. A species that is
+    present gets its own alone, and one that is absent gets its strangers'."""
+    for read in range(reads.totals.size):
+        best, size, whole = reads.shared[read, 0], 0, 1e-30
+        level = level_of(best, reads.totals[read], prior.ceiling)
+        while size < CANDIDATES and reads.shared[read, size]:
+            species = reads.species[read, size]
+            close = closeness(prior, species, reads.shared[read, size], best)
+            own = prior.own[species, level]
+            strangers = prior.strangeness[species] * prior.beyond[species, level]
+            odds[size] = close * (own or strangers)
+            whole += close * (own + strangers)
+            size += 1
+        for i in range(size):
+            counts[reads.species[read, i], level] += reads.weights[read] * odds[i] / whole
+
+
+def _fitted_reads(census: Census) -> _Reads:
+    limits = TICKETS * _FITTED // census.reads
+    kept = np.flatnonzero(census.drawn["ticket"] < limits[census.owners])
+    drawn, owners = census.drawn[kept], census.owners[kept]
+    weights = census.reads[owners] / np.bincount(owners)[owners]
+    species, shared, totals = (drawn[name].copy() for name in ("species", "shared", "total"))
+    return _Reads(species, shared, totals, weights)
+
+
+def _ceiling(reads: _Reads, k: int) -> float:
+    """What sequencing error leaves of a read's keys, going by the reads that match best."""
+    fractions = np.sort(reads.shared[:, 0] / reads.totals)
+    return float(fractions[fractions.size * 49 // 50 :][:1].max(initial=_WORST_ACCURACY**k))
+
+
+def _improved(mixture: Mixture, reads: _Reads, prior: Prior) -> Mixture:
+    counts = np.zeros(prior.own.shape)
+    _expect(reads, prior, np.empty(CANDIDATES), counts)
+    counts = counts[mixture.species]
+    size = counts.sum(axis=1)
+    mean = ((counts * MIDDLES).sum(axis=1) + 2 * _VAGUE[0]) / (size + 2)
+    squares = (counts * (MIDDLES - mean[:, None]) ** 2).sum(axis=1)
+    variance = (squares + 2 * _VAGUE[1]) / (size + 2) + 1 / LEVELS**2
+    return mixture._replace(reads=size + 1e-3, mean=mean, variance=variance)
 
 
 def fit(census: Census, legend: Legend) -> Findings:
-    catalogue, drawn = legend.catalogue, census.drawn
-    nodes, best = len(catalogue.tree), drawn["species"][:, 0]
-    counts = np.zeros(nodes)
-    counts[census.species] = census.reads
-    stands_for = (counts / np.maximum(np.bincount(best, minlength=nodes), 1))[best]
-    tied, weights = drawn["shared"] == drawn["shared"][:, :1], np.ones(nodes)
-    for _ in range(10):
-        odds = tied * weights[drawn["species"]]
-        odds *= (stands_for / odds.sum(axis=1))[:, None]
-        weights[:] = np.bincount(drawn["species"].ravel(), odds.ravel(), nodes) + 1e-9
-    shared = np.bincount(best, drawn["shared"][:, 0], nodes)[census.species]
-    totals = np.bincount(best, drawn["total"], nodes)[census.species]
-    identity = (shared / np.maximum(totals, 1)) ** (1 / legend.parameters["k"])
+    catalogue, k = legend.catalogue, legend.parameters["k"]
+    tree, reads = catalogue.tree, _fitted_reads(census)
+    species = np.unique(np.append(census.species, reads.species))
+    mixture = Mixture.even(species, _VAGUE[0], _ceiling(reads, k), census.unmatched)
+    for _ in range(_ROUNDS):
+        mixture = _improved(mixture, reads, prior_of(mixture, tree, strangers=False))
+
+    claims = claims_of(census, prior_of(mixture, tree, strangers=False))
+    fractions = surviving(census, claims.strong + claims.weak + 1e-6)
     keys = catalogue.species_means(genome.total for genome in catalogue.genomes)[census.species]
-    expected = np.rint(-keys * np.expm1(-census.hits / keys)).astype(np.int64)
-    distinct = np.rint(census.distinct).astype(np.int64)
-    support = Support(census.species, distinct, expected, identity, identity < 0.9)
-    return Findings(Prior(weights), support)
+    keys *= np.minimum(fractions / mixture.ceiling, 1)
+    expected = expected_distinct(census, keys)
+    present = present_species(census, claims, keys, expected)
+    mixture = mixture._replace(present=np.isin(species, census.species[present]))
+
+    for _ in range(_ROUNDS):
+        mixture = _improved(mixture, reads, prior_of(mixture, tree))
+    return Findings(tree, mixture, support_of(census, mixture, fractions, expected, tree, k))

@@ -41,6 +41,8 @@ class Census(NamedTuple):
     hits: I64  # the keys that those reads share with it, with repeats
     distinct: F64
     drawn: np.ndarray  # of DRAWN, in input order
+    owners: I64  # for each read drawn, its best species' place in these arrays
+    unmatched: int  # reads with no candidate
 
 
 @kernel
@@ -178,4 +180,6 @@ class Survey:
         distinct = np.concatenate([_cardinalities(sketches[group]) for group in groups])
         drawn = self._rows[: self._filled * _WIDTH].view(DRAWN)
         hits = self._hits[species]
-        return Census(species, self._reads[species], hits, np.minimum(distinct, hits), drawn)
+        reads, distinct = self._reads[species], np.minimum(distinct, hits)
+        owners = (np.cumsum(self._reads > 0) - 1)[drawn["species"][:, 0]]
+        return Census(species, reads, hits, distinct, drawn, owners, self._seen - int(reads.sum()))

@@ -1,5 +1,6 @@
 """The part of a taxonomy that one database version uses."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -52,6 +53,14 @@ class Tree:
 
     def __len__(self) -> int:
         return len(self.taxa)
+
+    @functools.cached_property
+    def height(self) -> int:
+        """The most nodes in a path."""
+        depths = [1]
+        for parent in self.parents[1:].tolist():
+            depths.append(depths[parent] + 1)
+        return max(depths)
 
     def path(self, node: int) -> list[int]:
         """The nodes from the root down to `node`."""

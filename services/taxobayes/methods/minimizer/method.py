@@ -22,6 +22,7 @@ from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared, 
 from taxobayes.methods.minimizer.keys import distinct, sorted_set
 from taxobayes.methods.minimizer.merging import merge_memory, merge_segments, write_sketches
 from taxobayes.methods.minimizer.pages import load_shard
+from taxobayes.methods.minimizer.mixture import prior_of, unseen_sample
 from taxobayes.methods.minimizer.posterior import Prior, resolve
 from taxobayes.methods.minimizer.voting import Election, Voters, held_by_best, link, vote
 
@@ -75,7 +76,7 @@ class Minimizer(_Engine):
     takes: ClassVar[Mapping[str, Parameter]] = {
         "k": Parameter(21, syncmers.LEAST_K, syncmers.MOST_K)
     }
-    rule = Rule(mu=0.02)
+    rule = Rule(mu=0.005)
     options = (*Method.options, "min_confidence")
     sample_step = by_species = True
 
@@ -165,8 +166,12 @@ class _Scorer:
 class _Judge:
     def __init__(self, method: _Engine, catalogue: Catalogue) -> None:
         self._method, self._tree = method, catalogue.tree
-        self._flat = Prior.flat(self._tree)
+        self._species = np.unique(catalogue.nodes)
         self._genomes = _genome_voters(catalogue)
+
+    @functools.cached_property
+    def _unseen(self) -> Prior:
+        return prior_of(unseen_sample(self._species), self._tree)
 
     def featurise(self, batch: ReadBatch) -> Features:
         return distinct(self._method.keys(batch), batch.mates)
@@ -176,7 +181,7 @@ class _Judge:
         election = Election(self._method.bar(rule), float(rule.theta), by_species, parents)
         calls, ballots = vote(features.starts, scores, election)
         if self._method.sample_step and rule.per_read:
-            calls = resolve(calls, self._tree, self._flat, ladder=True)
+            calls = resolve(calls, self._tree, self._unseen, ladder=True, voted=True)
         elif self._method.sample_step:
             held = held_by_best(features.starts, scores, calls)
             calls = calls._replace(key_starts=features.starts, keys=features.keys, held=held)

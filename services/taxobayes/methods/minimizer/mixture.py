@@ -1,0 +1,99 @@
+"""The organisms of a sample, and how many reads of each level they send to each species."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from taxobayes.core.arrays import F32, F64, I32, Bools
+from taxobayes.core.kernels import kernel
+from taxobayes.methods.minimizer.posterior import LEVELS, Prior
+from taxobayes.taxonomy.ranks import canonical_rank
+from taxobayes.taxonomy.tree import Tree
+
+MIDDLES = (np.arange(LEVELS) + 0.5) / LEVELS
+_RINGS = ("genus", "family", "order", "class", "phylum", "domain")
+
+# Round figures that minimise the log loss of the confidences on held-out genomes.
+_TAIL = 0.2  # of a species' reads have any level: islands, plasmids and conserved genes
+_LEAK = 0.25  # of a strain's reads would match relatives, were it wholly unlike its references
+_TILT = 3.0  # how strongly those reads lean to levels below the strain's own
+_UNKNOWN = 0.1  # the same for an organism that is not in the database
+_REACH = 0.25 * np.exp(-MIDDLES)  # what is left of a leak after each further rank
+_STEEPNESS = 2.0  # for a strain that is the same as its references
+_CHANCE = 2e-4  # for each read that matches nothing
+_MOST_FOREIGN = 0.5  # strangers for each read of its own that a present species gets
+
+
+class Mixture(NamedTuple):
+    """For each species that reads match, the organism behind them."""
+
+    species: I32
+    present: Bools  # whether that is the species itself, or else an unknown relative
+    reads: F64
+    mean: F64  # of their levels, from 0 to 1
+    variance: F64
+    ceiling: float  # the fraction of keys that sequencing error leaves
+    unmatched: float  # reads with no candidate
+
+    @classmethod
+    def even(cls, species: I32, mean: float, ceiling: float, unmatched: float) -> "Mixture":
+        """One read of each species, of no very certain level."""
+        ones = np.ones(species.size)
+        variance = ones * mean * (1 - mean) / 4
+        return cls(species, ones > 0, ones, ones * mean, variance, ceiling, float(unmatched))
+
+    def profiles(self) -> F64:
+        """For each species, the share of its reads at each level: a beta with a flat tail."""
+        mean = self.mean[:, None]
+        size = np.maximum(mean * (1 - mean) / self.variance[:, None] - 1, 1)
+        beta: F64 = MIDDLES ** (mean * size - 1) * (1 - MIDDLES) ** ((1 - mean) * size - 1)
+        beta *= (1 - _TAIL) / beta.sum(axis=1, keepdims=True)
+        return beta + _TAIL / LEVELS
+
+
+def unseen_sample(species: I32) -> Mixture:
+    """What to assume of a read on its own: any species is as likely as another, its strain is
+    about 2% from the references, and a long read may have 4% of errors."""
+    return Mixture.even(species, mean=0.65, ceiling=0.4, unmatched=species.size)
+
+
+@functools.lru_cache(maxsize=2)
+def _reaches(tree: Tree) -> F32:
+    """For each node and level, the part of the leaks in its clade that gets to any one species of
+    the clade by way of that node. More species take more in all, but less each."""
+    ring_of = {rank: ring for ring, rank in enumerate(_RINGS)}
+    rings = np.array([ring_of.get(canonical_rank(taxon), np.inf) for taxon in tree.taxa])
+    rings[0] = len(_RINGS)
+    leaves = np.append(0, np.cumsum(tree.ends == np.arange(1, len(tree) + 1)))
+    reaches: F64 = _REACH ** rings[:, None] / np.sqrt(leaves[tree.ends] - leaves[:-1])[:, None]
+    return reaches.astype(np.float32)
+
+
+@kernel
+def _spread(parents: I32, reaches: F32, leaks: F32, beyond: F32) -> None:
+    """Fills `beyond`, and turns `leaks` from each species' to each clade's."""
+    for node in range(parents.size - 1, 0, -1):
+        for level in range(LEVELS):
+            leaks[parents[node], level] += leaks[node, level]
+    for node in range(1, parents.size):
+        above = parents[node]
+        for level in range(LEVELS):
+            beyond[node, level] = beyond[above, level] + reaches[above, level] * leaks[above, level]
+
+
+def prior_of(mixture: Mixture, tree: Tree, *, strangers: bool = True) -> Prior:
+    species, present, mean = mixture.species, mixture.present[:, None], mixture.mean[:, None]
+    reads = mixture.reads[:, None] * mixture.profiles()
+    own, leaks, beyond = np.zeros((3, len(tree), LEVELS), np.float32)
+    own[species] = reads * present
+    if strangers:
+        leaky = _LEAK * (1 - mean) ** 1.5 * np.exp(_TILT * (mean - MIDDLES))
+        leaks[species] = reads * np.where(present, leaky, _UNKNOWN)
+        _spread(tree.parents, _reaches(tree), leaks, beyond)
+    # Leaks vary a hundredfold between pairs, and a rare species shows that it got no large one.
+    foreign = mixture.present * beyond[species].sum(axis=1) / mixture.reads
+    strangeness, steepness = np.ones((2, len(tree)))
+    strangeness[species] /= 1 + foreign / _MOST_FOREIGN
+    steepness[species] = _STEEPNESS * mixture.mean**2
+    return Prior(own, beyond, strangeness, steepness, mixture.ceiling, _CHANCE * mixture.unmatched)
