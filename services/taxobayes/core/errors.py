@@ -30,10 +30,6 @@ class DatabaseError(TaxobayesError):
     """A database that is missing, damaged, too new or busy."""
 
 
-class QuotaError(TaxobayesError):
-    """A sample that needs more scratch space than it is allowed."""
-
-
 class ServiceError(TaxobayesError):
     """A service that cannot be reached, is not ready, or refuses the caller."""
 

@@ -94,7 +94,7 @@ def _lone_reads(census: Census, claims: Claims, species: Bools) -> tuple[F64, F6
     # At one depth, Poisson's law has reads alone number those in pairs over that depth.
     depth = np.expm1(logs / (whole + 1e-9))
     alike = np.minimum(1, 1.5 * (paired + 1) / (depth * (alone + 1) + 1e-9)) ** 8
-    return lone + np.minimum(piled, 1), alike
+    return lone + np.minimum(piled, 1.0, dtype=np.float64), alike
 
 
 def present_species(census: Census, claims: Claims, keys: F64, expected: F64) -> Bools:

@@ -4,9 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from taxobayes.core.errors import QuotaError
 from taxobayes.core.parallel import ordered_map
-from taxobayes.core.resources import format_size
 from taxobayes.core.scores import Called, Rule
 from taxobayes.database.snapshot import Legend
 from taxobayes.methods import method_named
@@ -28,10 +26,8 @@ class SampleStep:
     `Rule.per_read`, or for a method with no sample step, only the confidence threshold applies.
     """
 
-    def __init__(
-        self, legend: Legend, rule: Rule, spool: BinaryIO, quota: int | None = None
-    ) -> None:
-        self._legend, self._rule, self._spool, self._quota = legend, rule, spool, quota
+    def __init__(self, legend: Legend, rule: Rule, spool: BinaryIO) -> None:
+        self._legend, self._rule, self._spool = legend, rule, spool
         wanted = method_named(legend.method, legend.parameters).sample_step and not rule.per_read
         self._survey = Survey(len(legend.catalogue.tree)) if wanted else None
         self.offsets = [spool.tell()]  # of the batches in the spool, and of the end
@@ -45,14 +41,8 @@ class SampleStep:
 
     def add(self, batch: Prepared) -> None:
         """Takes the next batch in input order."""
-        end = self.offsets[-1] + len(batch.frame)
-        if self._quota is not None and end - self.offsets[0] > self._quota:
-            raise QuotaError(
-                f"the sample needs more than the {format_size(self._quota)} that it may spool. "
-                "Raise the quota, or classify with --per-read."
-            )
         self._spool.write(batch.frame)
-        self.offsets.append(end)
+        self.offsets.append(self.offsets[-1] + len(batch.frame))
         if self._survey:
             self._survey.add(batch.called.calls)
 
