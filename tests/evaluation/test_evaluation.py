@@ -128,6 +128,17 @@ def test_folds_agree_with_training_afresh(world, tmp_path):
     assert is_png(tmp_path / "e.folds.png")
 
 
+def test_marker_genes_are_tested_down_to_their_lowest_rank(world, tmp_path):
+    records = {
+        f"{id};tax=d:Bacteria,f:Exampleaceae,g:G{taxid // 10};": world.dna[id][2000:3000]
+        for id, taxid in world.labels.items()
+    }
+    genes = write_fasta(tmp_path / "genes.fa", records)
+    rows = api.Evaluation(tmp_path / "e").folds(genes, method="rdp", reads=5).rows
+    assert [(row["rank"], row["reads"]) for row in rows] == [("family", 90), ("genus", 90)]
+    assert rows[1]["precision"] > 0.9
+
+
 def test_years(world, dated, tmp_path):
     given = "--genomes", dated, "--taxonomy", world.taxonomy, "--sample", world.reads
     done = taxobayes("evaluate", "years", *given, "--kind", "150,LONG", "--out", tmp_path / "e")

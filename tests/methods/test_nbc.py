@@ -14,10 +14,12 @@ from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import UsageError
 from taxobayes.core.resources import Resources
 from taxobayes.database.snapshot import Snapshot
+from taxobayes.methods import method
 from taxobayes.methods.minimizer.keys import key_of
 from taxobayes.methods.nbc.kmers import all_kmers, canonical_kmers
 from taxobayes.methods.nbc.method import Nbc
 from taxobayes.methods.nbc.planes import cut_into_planes
+from taxobayes.reports.evidence import load_evidence
 from taxobayes.trainer import compaction
 from tests.world import (
     RESULTS,
@@ -128,6 +130,13 @@ def test_shards_threads_and_turns_give_one_answer(world, tmp_path, k):
     assert answers(database, world.reads, tmp_path / "out", max_memory=limit) == whole
     api.Classifier(database, details=True).classify(world.reads, tmp_path / "few")
     assert results(tmp_path / "few", EVERYTHING[:-1]).items() <= whole.items()
+
+
+def test_all_scores_come_in_smaller_batches_with_the_same_answer(world, db, tmp_path, monkeypatch):
+    whole = answers(db, world.reads, tmp_path / "out")
+    monkeypatch.setattr(method, "_SCORED_BYTES", 1000)
+    assert answers(db, world.reads, tmp_path / "out") == whole
+    assert len(list(load_evidence(tmp_path / "out").batches())) > 10
 
 
 def test_counts_pool_across_segments_and_leave_on_removal(world, tmp_path, monkeypatch):

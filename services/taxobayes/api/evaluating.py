@@ -24,6 +24,7 @@ from taxobayes.evaluation.tables import table_lines, truth_rows
 from taxobayes.evaluation.versions import Drift
 from taxobayes.evaluation.years import Replay
 from taxobayes.methods import method_named
+from taxobayes.methods.method import Method
 from taxobayes.references.sources import open_references
 from taxobayes.reports.matrix import distance_table, taxon_table
 from taxobayes.sequences.reads import ReadFiles, check_readable
@@ -108,7 +109,7 @@ class Evaluation:
         sweep = Sweep.of(chosen, thresholds, per_read=per_read)
         paths = table, plot = self._outputs("strains.tsv", "strains.png")
         split = Holdout(hold_out, _paths(negatives))
-        with _collected(genomes, taxonomy, labels, chosen.lowest_rank) as given, self._lab() as lab:
+        with _collected(genomes, taxonomy, labels, chosen) as given, self._lab() as lab:
             rows = list(strain_rows(lab, given, chosen, design, split, sweep))
         write_files({table: table_lines(rows), plot: [plot_strains(rows)]})
         return Outcome(rows, paths, given.predicted)
@@ -131,9 +132,9 @@ class Evaluation:
 
         lengths: Sequence[int | None] = [k] if isinstance(k, int) else sorted(set(k))
         methods = [method_named(method, {"k": length}) for length in lengths or [None]]
-        design, lowest = Design.of(kinds, reads, seed), methods[0].lowest_rank
+        design = Design.of(kinds, reads, seed)
         paths = table, plot = self._outputs("folds.tsv", "folds.png")
-        with _collected(genomes, taxonomy, labels, lowest) as given, self._lab() as lab:
+        with _collected(genomes, taxonomy, labels, methods[0]) as given, self._lab() as lab:
             rows = list(fold_rows(lab, given, methods, design, folds))
         write_files({table: table_lines(rows), plot: [plot_folds(rows)]})
         return Outcome(rows, paths, given.predicted)
@@ -158,7 +159,7 @@ class Evaluation:
         chosen, design = method_named(method, {"k": k}), Design.of(kinds, reads, seed)
         files = None if sample is None else _rereadable(ReadFiles(Path(sample), None, False))
         paths = self._outputs("years.tsv", "years.png", *(_DRIFT if files else ()))
-        with _collected(genomes, taxonomy, labels, chosen.lowest_rank) as given, self._lab() as lab:
+        with _collected(genomes, taxonomy, labels, chosen) as given, self._lab() as lab:
             replay = Replay(lab, given, chosen, design, folds)
             rows = list(replay.rows())
             drift = _drift_files(Drift.of(lab, replay.versions, files, None)) if files else []
@@ -202,11 +203,11 @@ def _drift_files(drift: Drift) -> list[Iterable[str | bytes]]:
 
 @contextlib.contextmanager
 def _collected(
-    genomes: str | Path, taxonomy: str | Path | None, labels: str | Path | None, lowest: str | None
+    genomes: str | Path, taxonomy: str | Path | None, labels: str | Path | None, method: Method
 ) -> Iterator[Collection]:
     others = (None if path is None else Path(path) for path in (taxonomy, labels))
-    with open_references(Path(genomes), *others) as given:
-        yield Collection(given, lowest)
+    with open_references(Path(genomes), *others, by_sequence=method.by_sequence) as given:
+        yield Collection(given, method.lowest_rank)
 
 
 def simulate(
@@ -215,6 +216,7 @@ def simulate(
     *,
     out: str | Path,
     labels: str | Path | None = None,
+    method: str = "minimizer",
     hold_out: float | None = None,
     negatives: str | Path | Iterable[str | Path] = (),
     kinds: Kinds = tuple(MODELS),
@@ -223,12 +225,17 @@ def simulate(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Outcome:
-    """Reads of every genome or, with `hold_out`, of the strains that `strains` would test."""
+    """Reads of every genome or, with `hold_out`, of the strains that `strains` would test.
+
+    `method` says only how references are read: `rdp` takes each sequence as one.
+    """
     design, truth = Design.of(kinds, reads, seed), output_path(out, "truth.tsv")
     files = {kind: output_path(out, f"{kind}.fq") for kind in design.kinds}
     check_writable(paths := [truth, *files.values()])
-    lowest = None if hold_out is None else "species"
-    with _collected(genomes, taxonomy, labels, lowest) as given, Outputs() as outputs:
+    with (
+        _collected(genomes, taxonomy, labels, method_named(method, {})) as given,
+        Outputs() as outputs,
+    ):
         chosen = np.ones(len(given), bool)
         if hold_out is not None:
             chosen = given.held_out_strains(hold_out, seed)

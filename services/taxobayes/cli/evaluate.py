@@ -57,6 +57,7 @@ def _run(experiment: str, out: str, threads: int, max_memory: str, **settings: A
 @click.command()
 @source_options
 @_out
+@method_option
 @click.option("--hold-out", type=float, help="Only this share of each species' strains.")
 @_negatives
 @_read_options("all")

@@ -11,7 +11,6 @@ from taxobayes.core.scores import Called as Called
 from taxobayes.core.scores import Calls, Rule
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
-from taxobayes.methods.method import Method
 from taxobayes.sample.confidence import confident
 from taxobayes.sequences.reads import Block, read_blocks
 from taxobayes.sequences.samples import Sample
@@ -25,9 +24,9 @@ class Job(NamedTuple):
     size: int  # of its input on disk
 
 
-def blocks_of(sample: Sample, method: Method) -> Iterator[Block]:
+def blocks_of(sample: Sample, block_bytes: int) -> Iterator[Block]:
     for files in sample.runs:
-        yield from read_blocks(files, method.block_bytes)
+        yield from read_blocks(files, block_bytes)
 
 
 def check_cover(snapshot: Snapshot, holdings: Sequence[Holding]) -> None:
@@ -73,5 +72,5 @@ class Coordinator:
             batch = block.parse()
             return Called(batch.heads(), self.decide(batch, rule))
 
-        blocks = blocks_of(sample, self.method)
+        blocks = blocks_of(sample, self.method.block_for(rule, self.legend))
         return (Job(functools.partial(run, block), block.size) for block in blocks)

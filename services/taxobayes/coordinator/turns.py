@@ -45,7 +45,8 @@ class Turns:
         self._batches: dict[str, range] = {}
 
     def read(self, sample: Sample) -> None:
-        blocks = blocks_of(sample, method_of(self._snapshot))
+        snapshot = self._snapshot
+        blocks = blocks_of(sample, method_of(snapshot).block_for(self._rule, snapshot.legend))
         self.take(sample, blocks, lambda block: (block.parse(), block.size))
 
     def take(

@@ -1,5 +1,6 @@
 """What the trainer, the shards and the coordinator ask of a method."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple, Protocol
@@ -10,7 +11,10 @@ from taxobayes.core.errors import UsageError
 from taxobayes.core.resources import Resources
 from taxobayes.core.scores import Calls, Features, Rule, Runs
 from taxobayes.database.segment import Segment, SegmentWriter
-from taxobayes.database.snapshot import Snapshot, Source
+from taxobayes.database.snapshot import Legend, Snapshot, Source
+
+_SCORED_BYTES = 32 << 20  # of reads' text, times the taxa: about 200,000 scores for short reads
+_LEAST_BLOCK = 4096
 
 
 class Parameter(NamedTuple):
@@ -67,6 +71,11 @@ class Method(ABC):
             if name not in (*self.options, "per_read"):  # which is true of any other method
                 raise UsageError(f"the {self.name} method has no --{name.replace('_', '-')}")
         return self.rule.changed(**given)
+
+    def block_for(self, rule: Rule, legend: Legend) -> int:
+        """`block_bytes`, or less where each read brings a score for every species."""
+        fitting = _SCORED_BYTES // len(legend.catalogue.tree) if rule.all_scores else math.inf
+        return int(min(self.block_bytes, max(fitting, _LEAST_BLOCK)))
 
     def kept_records(self, records: ReadBatch) -> ReadBatch:
         """The records of a reference that the method trains on."""

@@ -36,6 +36,7 @@ class Scatterer:
     def __init__(self, snapshot: Snapshot, shard: LocalShard, rule: Rule) -> None:
         self._method, self._shard, self._rule = method_of(snapshot), shard, rule
         self._judge = self._method.judge(snapshot)
+        self._block_bytes = self._method.block_for(self._rule, snapshot.legend)
 
     def _frame(self, block: Block) -> tuple[bytes, bytes, int]:
         batch, message = block.parse(), PartialBatch()
@@ -60,7 +61,7 @@ class Scatterer:
 
         def frames() -> Iterator[bytes]:
             digest, done = hashlib.sha256(), 0
-            blocks = read_blocks(files, self._method.block_bytes)
+            blocks = read_blocks(files, self._block_bytes)
             for frame, sums, size in ordered_map(self._frame, blocks, threads):
                 yield frame
                 digest.update(sums)

@@ -85,7 +85,7 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
 
     def _calls(self, coordinator: Coordinator, batch: ReadBatch, rule: Rule) -> list[pb.ReadCall]:
         calls: list[pb.ReadCall] = []
-        for part in batch.parts(coordinator.method.block_bytes):
+        for part in batch.parts(coordinator.method.block_for(rule, coordinator.legend)):
             with self._turns:
                 called = Called(part.heads(), coordinator.call(part, rule))
             calls += answers.call_messages(coordinator.legend.catalogue, called)
@@ -122,7 +122,9 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
         for number, request in enumerate(requests):
             if number and request.HasField("options"):
                 raise InputError("only a sample's first request may have options")
-            for part in _batch(request, limits.PACKED_READS).parts(coordinator.method.block_bytes):
+            for part in _batch(request, limits.PACKED_READS).parts(
+                coordinator.method.block_for(rule, coordinator.legend)
+            ):
                 yield Job(functools.partial(run, part), 0)
 
     def ClassifySample(
