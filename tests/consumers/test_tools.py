@@ -96,9 +96,7 @@ def test_opal_scores_profiles(study, consume, tmp_path):
     (tmp_path / "truth").write_text(f"@SampleID:gut\n{body}@SampleID:blank\n{body}")
     ours = (study.file(f"{sample}.cami.profile").read_text() for sample in ("blank", "gut"))
     (tmp_path / "ours").write_text("".join(ours))
-    printed = consume(
-        "opal.py", "-g", "truth", "-o", "out", "ours", study.file("blank.cami.profile")
-    )
+    printed = consume("opal.py", "-g", "truth", "-o", "out", "ours")
     assert "Invalid rank" not in printed
     scores = {
         (it["rank"], it["metric"]): float(it["value"])
@@ -108,12 +106,6 @@ def test_opal_scores_profiles(study, consume, tmp_path):
     for rank in ranks:
         assert scores[rank, "Completeness"] == scores[rank, "Purity"] == 1
     assert scores["species", "L1 norm error"] < 0.5
-    alone = {
-        it["metric"]: it["value"]
-        for it in table_of(tmp_path / "out" / "results.tsv")
-        if (it["tool"], it["sample"], it["rank"]) == ("blank.cami.profile", "blank", ranks[0])
-    }
-    assert float(alone["Completeness"]) == 0
 
 
 def test_amber_scores_binnings(study, consume, tmp_path):

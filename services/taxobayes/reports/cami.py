@@ -32,7 +32,6 @@ def cami_profile(sample: str, tree: Tree, direct: F64) -> str:
         f"@Ranks:{'|'.join(names)}\n",
         "@@TAXID\tRANK\tTAXPATH\tTAXPATHSN\tPERCENTAGE\n",
     ]
-    header_lines = len(rows)
     for depth, rank in enumerate(SEVEN_RANKS):
         nodes = [node for node in shares if canonical_rank(tree.taxa[node]) == rank]
         for node in sorted(nodes, key=lambda node: -shares[node]):
@@ -44,6 +43,4 @@ def cami_profile(sample: str, tree: Tree, direct: F64) -> str:
             rows.append(
                 f"{tree.taxids[node]}\t{names[depth]}\t{taxids}\t{path}\t{percent:.{_PLACES}f}\n"
             )
-    if len(rows) == header_lines:  # OPAL fails on a profile with no row at any of its ranks
-        rows.append(f"0\t{top}\t0\tunclassified\t100.0\n")
     return "".join(rows)
