@@ -27,13 +27,8 @@ class Markers:
     """70 genera, so three blocks of classes, in families and phyla that diverge in steps."""
 
     def __init__(self, folder, seed=1, length=240):
-        self.folder, self.rng, self.sequences, self.lineages = (
-            folder,
-            np.random.default_rng(seed),
-            {},
-            {},
-        )
-        rng = self.rng
+        self.folder, self.sequences, self.lineages = folder, {}, {}
+        rng = np.random.default_rng(seed)
         root = "".join(rng.choice(list("ACGT"), length))
         for p in range(2):
             phylum = mutated(rng, root, 0.1)
@@ -59,10 +54,10 @@ class Markers:
         return self.folder / name
 
     def queries(self, count, least=55):
-        sources = list(self.sequences.values())
-        pieces = [sources[i] for i in self.rng.integers(len(sources), size=count)]
-        pieces = [it[self.rng.integers(60) :][: self.rng.integers(least, 181)] for it in pieces]
-        return [mutated(self.rng, piece, 0.02) for piece in pieces]
+        sources, rng = list(self.sequences.values()), np.random.default_rng(count)
+        pieces = [sources[i] for i in rng.integers(len(sources), size=count)]
+        pieces = [it[rng.integers(60) :][: rng.integers(least, 181)] for it in pieces]
+        return [mutated(rng, piece, 0.02) for piece in pieces]
 
     def genus(self, id):
         return self.lineages[id].split(";")[-2]

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from taxobayes.api.auditing import audit_boundary as audit_boundary
     from taxobayes.api.auditing import audit_impact as audit_impact
     from taxobayes.api.auditing import audit_labels as audit_labels
     from taxobayes.api.classifying import Classifier as Classifier
@@ -45,6 +46,7 @@ _HOMES = {
     "RemoteDatabase": "api.remote",
     "Summary": "coordinator.results",
     "TaxobayesError": "core.errors",
+    "audit_boundary": "api.auditing",
     "audit_impact": "api.auditing",
     "audit_labels": "api.auditing",
     "build": "api.databases",

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from taxobayes.audit import limits, probes
 from taxobayes.audit.changes import Impact, Transition, probe_table
@@ -20,6 +21,10 @@ from taxobayes.methods import method_of
 from taxobayes.references.reference import Reference
 from taxobayes.references.sources import open_references
 from taxobayes.sequences.reads import ReadFiles, check_readable
+
+if TYPE_CHECKING:
+    from taxobayes.audit.boundary import BoundaryAudit
+    from taxobayes.audit.boundary_claims import Finding
 
 
 def _paths(out: str | Path | None, *kinds: str) -> list[Path]:
@@ -155,3 +160,47 @@ def audit_labels(
     )
     _write(dict(zip(paths, tables, strict=False)))
     return found
+
+
+def audit_boundary(
+    database: str | Path,
+    out: str | Path,
+    *,
+    probes: str | Path | None = None,
+    pairs: int = 50,
+    paths: int = 3,
+    seed: int = 1,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> "tuple[BoundaryAudit, list[Finding]]":
+    """Measures what sequences near an rdp database's decision boundaries would do if added.
+
+    `probes` is a file of reads; by default they are cut from the references.
+    """
+    from taxobayes.audit import boundary, boundary_claims, boundary_plots, whatif
+
+    if min(pairs, paths) < 1 or seed < 0:
+        raise UsageError("--pairs and --paths must be at least 1, and --seed at least 0")
+    threads, snapshot = Resources.of(threads, None).threads, Snapshot.open(*split_version(database))
+    if (method := snapshot.manifest.method) != "rdp":
+        raise UsageError(f"{database}: `audit boundary` is for marker genes (rdp), not {method}")
+    tables = _paths(out, "claims", "paths", "additions", "series", "worst")
+    files = [Path(f"{prefix_of(out)}.{it}") for it in ("worst.fasta", "paths.png", "impact.png")]
+    check_writable(files)
+    reads = None if probes is None else boundary.read_probes(Path(probes))
+    progress("Loading the database", 0, 0)
+    engine, design = whatif.WhatIf(snapshot, threads), boundary.Design(pairs, paths, seed)
+    found = boundary.audit_boundaries(engine, reads, design, threads, progress)
+    findings = boundary_claims.findings(found)
+    contents = (
+        _table(boundary_claims.Finding._fields, findings),
+        _table(boundary.PathRow._fields, found.paths),
+        _table(boundary.Effect._fields, found.effects),
+        _table(boundary.Turn._fields, found.series),
+        _table(boundary.Move._fields, found.worst_moves),
+        [found.worst_record.encode()],
+        [boundary_plots.paths_plot(found)],
+        [boundary_plots.impact_plot(found)],
+    )
+    _write(dict(zip([*tables, *files], contents, strict=True)))
+    return found, findings

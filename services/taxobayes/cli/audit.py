@@ -66,3 +66,25 @@ def labels(strict: bool, **settings: Any) -> None:
     click.echo(f"classes with little support: {weak:,} of {len(found.classes):,}", err=True)
     if strict and (wrong := verdicts["mislabelled"] + verdicts["conflict"]):
         raise InputError(f"{counted(wrong, 'label')} failed the audit")
+
+
+@audit.command()
+@click.argument("database", metavar="DB")
+@click.option("--out", required=True, metavar="PREFIX", help="For the tables and plots.")
+@click.option("--probes", type=PATH, metavar="READS", help="By default, pieces of the references.")
+@click.option("--pairs", default=50, show_default=True, help="Of neighbouring references.")
+@click.option("--paths", default=3, show_default=True, help="Edit paths for each pair.")
+@click.option("--seed", default=1, show_default=True, help="For the pairs, paths and probes.")
+@click.option("--threads", type=int, help="By default, the CPUs that this process may use.")
+def boundary(**settings: Any) -> None:
+    """For rdp: measure the harm of adding sequences near decision boundaries."""
+    with progress_bar() as progress:
+        found, findings = api.audit_boundary(progress=progress, **settings)
+    for claim, verdict, evidence in findings:
+        click.echo(f"{claim}: {verdict}\n  {evidence}")
+    worst, last = found.worst, found.series[-1]
+    click.echo(
+        f"the worst addition, labelled {worst.label}, relabels {worst.changed:,} of "
+        f"{counted(found.probes, 'probe')}\n{counted(last.additions, 'addition')} in turn: "
+        f"{last.changed:,} relabelled; see {settings['out']}.*"
+    )

@@ -26,12 +26,8 @@ class Genome(NamedTuple):
     released: str
     label_status: str
 
-    @classmethod
-    def from_json(cls, fields: Iterable[Any]) -> "Genome":
-        genome = cls(*fields)
-        if isinstance(genome.label, int):
-            return genome
-        return genome._replace(label=tuple(map(tuple, genome.label)))  # type: ignore[arg-type]
+
+_LABEL = Genome._fields.index("label")
 
 
 class Catalogue:
@@ -56,11 +52,23 @@ class Catalogue:
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
     def to_bytes(self) -> bytes:
-        content = {"genomes": self.genomes, "taxa": self.tree.taxa}
+        """A lineage is written once, and stands as -1, -2 and so on in its genomes' rows."""
+        lineages: dict[Label, int] = {}
+        rows = [list(genome) for genome in self.genomes]
+        for row, genome in zip(rows, self.genomes, strict=True):
+            if not isinstance(genome.label, int):
+                row[_LABEL] = lineages.setdefault(genome.label, ~len(lineages))
+        content: dict[str, list[Any]] = {"genomes": rows, "taxa": self.tree.taxa}
+        if lineages:
+            content["lineages"] = list(lineages)
         return gzip.compress(json.dumps(content).encode(), compresslevel=1, mtime=0)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Catalogue":
         content = json.loads(gzip.decompress(data))
         tree = Tree(Taxon(*fields) for fields in content["taxa"])
-        return cls(map(Genome.from_json, content["genomes"]), tree)
+        lineages = [tuple(map(tuple, lineage)) for lineage in content.get("lineages", ())]
+        for row in content["genomes"]:
+            if row[_LABEL] < 0:
+                row[_LABEL] = lineages[~row[_LABEL]]
+        return cls(map(Genome._make, content["genomes"]), tree)

@@ -1,6 +1,5 @@
-"""The experiments' figures, as PNG. Only this module imports matplotlib."""
+"""The experiments' figures, as PNG."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,29 +12,11 @@ from taxobayes.core.arrays import F64, owners_of
 from taxobayes.evaluation.lab import Row
 from taxobayes.evaluation.scoring import SIX_RANKS
 from taxobayes.evaluation.versions import Drift
+from taxobayes.reports.figures import COLOURS, new_figure, png_of
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 _MARKERS = "v^Dsxo"
-_PANEL = (4.0, 3.0)  # inches
 _ACCURACIES = {"accuracy_known": "Accuracy, known reads", "accuracy_all": "Accuracy, all reads"}
 _THRESHOLDS = {"mu": "μ", "min_log_odds": "Least log-odds", "min_confidence": "Least confidence"}
-
-
-def _figure(rows: int, columns: int) -> tuple[Figure, Any]:
-    figure = Figure((_PANEL[0] * columns, _PANEL[1] * rows + 0.6), layout="constrained")
-    panels = figure.subplots(rows, columns, squeeze=False)
-    for panel in panels.flat:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(axis="y", color="0.9")
-        panel.set_axisbelow(True)
-    return figure, panels
-
-
-def _png(figure: Figure) -> bytes:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130, bbox_inches="tight")
-    return image.getvalue()
 
 
 def _column(rows: Sequence[Row], name: str) -> F64:
@@ -47,7 +28,7 @@ def _whole_ticks(panel: Axes) -> None:
 
 
 def _rank_lines(panel: Axes, rows: Sequence[Row], x: str, y: str) -> None:
-    for rank, colour, marker in zip(SIX_RANKS, _COLOURS, _MARKERS, strict=False):
+    for rank, colour, marker in zip(SIX_RANKS, COLOURS, _MARKERS, strict=False):
         if own := [row for row in rows if row["rank"] == rank]:
             xs = np.nan_to_num(_column(own, x))
             spread = y.replace("accuracy", "sd")
@@ -65,7 +46,7 @@ def _by_kind(
 ) -> tuple[Figure, Any]:
     """A row of panels for each kind of read, a column for each of `ys`, a line for each rank."""
     kinds = list(dict.fromkeys(str(row["kind"]) for row in rows))
-    figure, panels = _figure(len(kinds), len(ys) + extra)
+    figure, panels = new_figure(len(kinds), len(ys) + extra)
     for kind, line in zip(kinds, panels, strict=True):
         reads = f"{kind}-base reads" if kind.isdecimal() else f"{kind.capitalize()} reads"
         for (y, name), panel in zip(ys.items(), line, strict=False):
@@ -83,11 +64,11 @@ def _by_kind(
 def plot_strains(rows: Sequence[Row]) -> bytes:
     option = next(name for name in _THRESHOLDS if name in rows[0])
     ys = {"precision": "Precision", "recall": "Recall", "negatives_called": "Negatives called"}
-    return _png(_by_kind(rows, option, _THRESHOLDS[option], ys)[0])
+    return png_of(_by_kind(rows, option, _THRESHOLDS[option], ys)[0])
 
 
 def plot_folds(rows: Sequence[Row]) -> bytes:
-    return _png(_by_kind(rows, "k", "k", _ACCURACIES)[0])
+    return png_of(_by_kind(rows, "k", "k", _ACCURACIES)[0])
 
 
 def plot_years(rows: Sequence[Row]) -> bytes:
@@ -102,7 +83,7 @@ def plot_years(rows: Sequence[Row]) -> bytes:
     _whole_ticks(times)
     for panel in unused:
         panel.remove()
-    return _png(figure)
+    return png_of(figure)
 
 
 def _literal(text: str) -> str:
@@ -111,17 +92,17 @@ def _literal(text: str) -> str:
 
 
 def plot_versions(drift: Drift) -> bytes:
-    figure, ((bars, lines),) = _figure(1, 2)
+    figure, ((bars, lines),) = new_figure(1, 2)
     figure.set_size_inches(12, 4)
     matrix, places = drift.matrix, np.arange(len(drift.names))
     shares = np.zeros((matrix.nodes.size, places.size))
     shares[matrix.rows, owners_of(matrix.starts)] = matrix.shares
     order, bottom = np.argsort(-shares.max(axis=1), kind="stable"), np.zeros(places.size)
-    for row, colour in zip(order, _COLOURS, strict=False):
+    for row, colour in zip(order, COLOURS, strict=False):
         name = _literal(drift.tree.taxa[matrix.nodes[row]].name)
         bars.bar(places, shares[row], bottom=bottom, color=colour, label=name)
         bottom = bottom + shares[row]
-    rest = shares[order[len(_COLOURS) :]].sum(axis=0)
+    rest = shares[order[len(COLOURS) :]].sum(axis=0)
     bars.bar(places, rest, bottom=bottom, color="0.8", label="others")
     bars.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, reverse=True)
     bars.set(title=f"Profile by {_literal(drift.rank)}", ylabel="Share", ylim=(0, 1))
@@ -136,4 +117,4 @@ def plot_versions(drift: Drift) -> bytes:
         labels = list(map(_literal, drift.names[::step]))
         panel.set_xticks(places[::step], labels, rotation=45, ha="right", rotation_mode="anchor")
         panel.set_xlabel("Version")
-    return _png(figure)
+    return png_of(figure)

@@ -10,7 +10,7 @@ from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Calls, Features
 from taxobayes.methods.rdp.search import TRIALS, Winners
 from taxobayes.methods.rdp.ties import Ties, wins_tie
-from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
+from taxobayes.taxonomy.tree import Tree
 
 
 class Clades(NamedTuple):
@@ -68,8 +68,7 @@ def calls_of(features: Features, winners: Winners, clades: Clades) -> Calls:
 
     Its ladder stops below the root, so a read whose domain is in doubt ends up unclassified.
     """
-    firsts = np.where(np.diff(winners.starts), winners.starts[:-1], -1)
-    best = np.append(winners.nodes, np.int32(UNCLASSIFIED))[firsts]
+    best = winners.firsts
     depths = np.append(clades.depths, 0)[best]
     starts, ladder_starts = starts_of(depths), starts_of(np.maximum(depths - 1, 0))
     calls = Calls(

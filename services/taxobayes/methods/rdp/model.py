@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from taxobayes.core.arrays import F32, I32, I64, U8, U16, starts_of
-from taxobayes.core.intrinsics import LANES, count_ones, trailing_zeros
+from taxobayes.core.intrinsics import LANES, count_ones, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.parallel import ordered_map
 from taxobayes.methods.rdp.words import WORD_LENGTH, WORDS, Coded, shift_in
@@ -139,7 +139,9 @@ def _enter(listing: _Listing, block: int, used: I64, counts: Counts) -> None:
     blocks = blocks_of(counts)
     for lane in range(listing.starts.size - 1):
         for i in range(listing.starts[lane], listing.starts[lane + 1]):
-            word = listing.words[i]
+            word, later = listing.words[i], listing.words[min(i + 24, listing.words.size - 1)]
+            prefetch(counts.cells, later * blocks + block)
+            prefetch(counts.entries, counts.firsts[later] + used[later])
             cell = counts.cells[word * blocks + block]
             counts.cells[word * blocks + block] = (cell or used[word] << LANES) | 1 << lane
             counts.entries[counts.firsts[word] + used[word]] = listing.held[i]

@@ -16,8 +16,10 @@ from taxobayes.core.scores import Features
 from taxobayes.methods.rdp.model import IMPOSSIBLE, Model, aligned, blocks_of, width_of
 from taxobayes.methods.rdp.ties import Ties, wins_tie
 from taxobayes.methods.rdp.words import WORDS
+from taxobayes.taxonomy.tree import UNCLASSIFIED
 
 TRIALS = 100
+_LEADERS = 6  # blocks that are taken in order of promise
 _MULTIPLIER, _MODULUS = 0x5DEECE66D, 1 << 48  # of java.util.Random
 
 
@@ -44,8 +46,14 @@ class Winners(NamedTuple):
     nodes: I32
     scores: F64
 
+    @property
+    def firsts(self) -> I32:
+        """For each read, the best class for all its words."""
+        places = np.where(np.diff(self.starts), self.starts[:-1], -1)
+        return np.append(self.nodes, np.int32(UNCLASSIFIED))[places]
 
-class _Room(NamedTuple):
+
+class Room(NamedTuple):
     """Scratch space for one read."""
 
     edges: I64  # where each round's draws start
@@ -55,9 +63,10 @@ class _Room(NamedTuple):
     sums: F32  # for each lane
     best: F32  # for each round, the highest score so far
     rounds: I64  # those in which the open block competes
+    hopes: I32  # for each block still to open, the rounds that it might win after the first block
 
     @classmethod
-    def of(cls, model: Model, words: int, trials: int = 0, min_words: int = 0) -> "_Room":
+    def of(cls, model: Model, words: int, trials: int = 0, min_words: int = 0) -> "Room":
         draws = words + trials * max(words // 8, min_words)
         return cls(
             np.zeros(trials + 2, np.int64),
@@ -67,11 +76,12 @@ class _Room(NamedTuple):
             np.empty(LANES, np.float32),
             np.empty(trials + 1, np.float32),
             np.empty(trials + 1, np.int64),
+            np.empty(model.ceilings.size // WORDS, np.int32),
         )
 
 
 @inline
-def _draw(words: int, trials: Trials, room: _Room) -> None:
+def _draw(words: int, trials: Trials, room: Room) -> None:
     """The places that the RDP classifier draws, which depend only on the number of words."""
     for place in range(words):
         room.draws[place] = place
@@ -90,7 +100,7 @@ def _draw(words: int, trials: Trials, room: _Room) -> None:
 
 
 @inline
-def _add_ceilings(model: Model, words: I64, room: _Room) -> int:
+def _add_ceilings(model: Model, words: I64, room: Room) -> int:
     """Fills in the limits, and returns the most promising block."""
     width = width_of(model)
     for lane in range(0, width, LANES):
@@ -106,7 +116,7 @@ def _add_ceilings(model: Model, words: I64, room: _Room) -> int:
 
 
 @inline
-def _open(model: Model, block: int, words: I64, places: I64, room: _Room) -> None:
+def _open(model: Model, block: int, words: I64, places: I64, room: Room) -> None:
     """Fills the tile's rows for some places in the list of words."""
     cells, blocks, log_sizes = (
         model.cells[block:],
@@ -128,9 +138,9 @@ def _open(model: Model, block: int, words: I64, places: I64, room: _Room) -> Non
 
 
 @inline
-def _promising(block: int, room: _Room, best: F32) -> int:
+def _promising(block: int, room: Room) -> int:
     """Lists the rounds that a class of the block might win, and returns their number."""
-    limits, width, count = room.limits[block:], room.limits.size // best.size, 0
+    limits, width, best, count = room.limits[block:], room.hopes.size, room.best, 0
     for round in range(best.size):
         room.rounds[np.uint64(count)] = round
         count += limits[np.uint64(round * width)] >= best[round]
@@ -138,7 +148,7 @@ def _promising(block: int, room: _Room, best: F32) -> int:
 
 
 @inline
-def _contest(round: int, rivals: I32, draws: I64, room: _Room, ties: Ties, nodes: I32) -> None:
+def _contest(round: int, rivals: I32, draws: I64, room: Room, ties: Ties, nodes: I32) -> None:
     """Lets the classes of the open block compete in one round."""
     top = add_rows(room.sums, 0, room.tile, draws, LANES)
     if top >= room.best[round] and top > IMPOSSIBLE:
@@ -149,11 +159,34 @@ def _contest(round: int, rivals: I32, draws: I64, room: _Room, ties: Ties, nodes
                 nodes[round], room.best[round] = rivals[lane], top
 
 
+@inline
+def _count_hopes(room: Room) -> None:
+    hopes = room.hopes
+    hopes[:] = 0
+    for round, best in enumerate(room.best):
+        limits = room.limits[round * hopes.size :]
+        for block in range(hopes.size):
+            hopes[block] += limits[block] >= best
+
+
+@inline
+def _next_block(hopes: I32, blocks: int, step: int, last: int) -> int:
+    """The most hopeful blocks go first, to raise the bar for the rest. Returns -1 at the end."""
+    if step <= _LEADERS:
+        chosen = 0
+        for block in range(blocks):
+            chosen = block if hopes[block] > hopes[chosen] else chosen
+        return chosen if hopes[chosen] else -1
+    for block in range(0 if step == _LEADERS + 1 else last, blocks):
+        if hopes[block]:
+            return block
+    return -1
+
+
 @kernel
 def _search(
-    model: Model, features: Features, trials: Trials, patch: Patch, room: _Room, out: Winners
+    model: Model, features: Features, trials: Trials, patch: Patch, room: Room, out: Winners
 ) -> None:
-    blocks = blocks_of(model)
     for read in range(features.starts.size - 1):
         words = features.keys[features.starts[read] : features.starts[read + 1]]
         if not words.size:
@@ -161,15 +194,12 @@ def _search(
         if words.size != room.edges[1]:
             _draw(words.size, trials, room)
         nodes, room.best[:] = out.nodes[out.starts[read] :], IMPOSSIBLE
-        first = _add_ceilings(model, words, room)
+        block, step = _add_ceilings(model, words, room), 0
         if patch.classes.size:  # its block goes first, where no ceiling can rule it out
-            first = patch.classes[read] // LANES
-        for step in range(blocks):
-            block = (first + step) % blocks
-            rounds = room.rounds[: _promising(block, room, room.best)]
-            if not rounds.size:
-                continue
-            whole = rounds[0] == 0 or rounds.size * (room.edges[2] - room.edges[1]) >= words.size
+            block = patch.classes[read] // LANES
+        while block >= 0:
+            rounds, rivals = room.rounds[: _promising(block, room)], model.nodes[block * LANES :]
+            whole = rounds.size * (room.edges[-1] - room.edges[-2]) >= words.size
             if whole:
                 _open(model, block, words, room.draws[: words.size], room)
             if patch.classes.size and step == 0:
@@ -180,8 +210,11 @@ def _search(
                 draws = room.draws[room.edges[round] : room.edges[round + 1]]
                 if not whole:
                     _open(model, block, words, draws, room)
-                rivals = model.nodes[block * LANES :]
                 _contest(round, rivals, draws, room, trials.ties, nodes)
+            if step == 0:
+                _count_hopes(room)
+            room.hopes[block], step = 0, step + 1
+            block = _next_block(room.hopes, blocks_of(model), step, block)
         for round, score in enumerate(room.best):
             out.scores[out.starts[read] + round] = score
 
@@ -197,26 +230,21 @@ def find_winners(
     lengths, starts = np.diff(features.starts), round_starts(features, trials.number)
     out = Winners(starts, np.full(starts[-1], -1, np.int32), np.zeros(starts[-1]))
     if model.nodes.size:
-        room = _Room.of(model, int(lengths.max(initial=0)), trials.number, trials.min_words)
+        room = Room.of(model, int(lengths.max(initial=0)), trials.number, trials.min_words)
         _search(model, features, trials, patch, room, out)
     return out
 
 
 @kernel
-def _score_leaders(model: Model, words: I64, window: float, room: _Room, scores: F32) -> None:
-    room.edges[1] = words.size
+def score_leaders(model: Model, words: I64, window: float, room: Room, scores: F32) -> None:
+    """Each lane's score for one query. One more than `window` below the best may be -inf."""
+    room.edges[1], scores[:] = words.size, IMPOSSIBLE
+    draws = room.draws[: words.size]
     for place in range(words.size):
-        room.draws[place] = place
+        draws[place] = place
     first, blocks, best = _add_ceilings(model, words, room), blocks_of(model), IMPOSSIBLE
     for step in range(blocks):
         block = (first + step) % blocks
         if room.limits[block] >= best - window:
-            _open(model, block, words, room.draws[: words.size], room)
-            best = max(best, add_rows(scores, block * LANES, room.tile, room.draws, LANES))
-
-
-def score_leaders(model: Model, words: I64, window: float) -> F32:
-    """Each class's score for one query. One more than `window` below the best may be -inf."""
-    scores = np.full(model.log_sizes.size, IMPOSSIBLE)
-    _score_leaders(model, words, window, _Room.of(model, words.size), scores)
-    return scores[: model.nodes.size]
+            _open(model, block, words, draws, room)
+            best = max(best, add_rows(scores, block * LANES, room.tile, draws, LANES))

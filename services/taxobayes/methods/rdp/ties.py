@@ -19,6 +19,7 @@ class Ties(NamedTuple):
     hashes: I64  # of the names of the lineage
 
     @classmethod
+    @functools.lru_cache(maxsize=1)  # the judge and each shard ask in turn
     def of(cls, tree: Tree) -> "Ties":
         digests, children = [bytes(8)], defaultdict(list)
         for node, parent in enumerate(tree.parents[1:].tolist(), 1):
@@ -36,8 +37,9 @@ class Ties(NamedTuple):
 
 def _java_hash(name: str) -> int:
     """The RDP classifier keeps a taxon's children in a java.util.HashMap, under their names."""
-    units = memoryview(name.encode("utf-16")).cast("H")[1:]
-    code = functools.reduce(lambda code, unit: 31 * code + unit, units, 0) % 2**32
+    code = 0
+    for unit in memoryview(name.encode("utf-16")).cast("H")[1:]:
+        code = 31 * code + unit & 0xFFFFFFFF
     return code ^ code >> 16
 
 

@@ -136,3 +136,9 @@ def count_holders(sequences: Coded, chosen: I64) -> I32:
     counts = np.zeros(WORDS, np.int32)
     _count_holders(sequences, chosen, np.full(WORDS, -1, np.int32), counts)
     return counts
+
+
+def distinct_words(letters: bytes) -> I64:
+    """Those of a training sequence, rising."""
+    codes, _ = encode(ReadBatch.of([b""], [letters]))
+    return np.flatnonzero(count_holders(Coded(codes, np.array([0, codes.size])), np.arange(1)))
