@@ -49,6 +49,22 @@ format: dev
 
 dev: $(DEV_INSTALLED)
 
+.PHONY: stubs proto-release
+
+stubs: dev
+	"$(BIN)/python" proto/generate.py
+
+# Records the messages as released, for `buf breaking` to compare with.
+proto-release: $(DEPLOY)/bin/buf
+	"$<" build --exclude-source-info --output proto/released.binpb
+
+deploy-tools: $(DEPLOY)/bin/buf
+
+$(DEPLOY)/bin/buf:
+	micromamba create --yes --quiet --prefix "$(abspath $(DEPLOY))/grpc" --channel conda-forge \
+		buf=1.66 grpcurl=1.9
+	mkdir -p $(@D) && ln -sf ../grpc/bin/buf ../grpc/bin/grpcurl $(@D)
+
 $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("taxobayes needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv "$(VENV)"

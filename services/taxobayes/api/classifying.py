@@ -10,7 +10,7 @@ from taxobayes.coordinator.coordinator import Coordinator, Job
 from taxobayes.coordinator.results import Run, Summary, output_paths, write_results
 from taxobayes.coordinator.turns import Turns, fits
 from taxobayes.core.batch import ReadBatch
-from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.errors import InputError
 from taxobayes.core.files import check_writable, prefix_of
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
@@ -43,18 +43,7 @@ class BaseClassifier(ABC):
         self, sequences: Sequence[str | bytes], mates: Sequence[str | bytes] | None = None
     ) -> list[ReadCall]:
         """The calls for reads in memory, each on its own evidence."""
-        if isinstance(sequences, str | bytes) or (
-            mates is not None and len(mates) != len(sequences)
-        ):
-            raise UsageError("give a list of sequences and, for pairs, as long a list of mates")
-        reads = (
-            sequences
-            if mates is None
-            else [it for pair in zip(sequences, mates, strict=True) for it in pair]
-        )
-        letters = [read.encode() if isinstance(read, str) else read for read in reads]
-        batch = ReadBatch.of([b""] * len(sequences), letters, 1 if mates is None else 2)
-        return list(self._call(batch))
+        return list(self._call(ReadBatch.unnamed(sequences, mates)))
 
     def classify(
         self,

@@ -16,7 +16,7 @@ from taxobayes.rpc.security import Credentials
 from taxobayes.rpc.trainer_client import TrainerClient
 from taxobayes.sequences.samples import Sample
 
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 18  # so that even empty reads are within the limit on their number
 
 
 class RemoteClassifier(BaseClassifier):

@@ -1,6 +1,7 @@
 """A coordinator that follows its database's updates, while each call stays on one version."""
 
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -42,20 +43,23 @@ class LiveCoordinator:
     def refresh(self) -> Holding | None:
         """Returns the latest version if it switched to it, and raises if it cannot yet."""
         with self._refreshing:
-            with self._pinning:
-                old, now = self._uses[:-1], time.monotonic()
-                self._uses = [it for it in old if it.calls or it.until > now] + self._uses[-1:]
-            del old
+            self._drop_idle(time.monotonic())
             try:
                 return self._switch(self._latest())
             except TaxobayesError as error:
                 self._problem = str(error)
                 raise
 
+    def _drop_idle(self, now: float) -> None:
+        with self._pinning:
+            wanted = [it for it in self._uses[:-1] if it.calls or it.until > now]
+            self._uses = wanted + self._uses[-1:]
+
     def _switch(self, snapshot: Snapshot) -> Holding | None:
         holding = Holding.of(snapshot, 0)
         if self.in_use[-1:] == [holding]:
             return None
+        self._drop_idle(math.inf)
         check_room(len(self._uses))
         coordinator = self._assemble(snapshot, len(self._uses))
         for per_read in (True, False):  # loads the kernels, so that no client waits for them

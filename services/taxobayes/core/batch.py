@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from taxobayes.core.arrays import I64, U8, Bools, end_to_end, starts_of
+from taxobayes.core.errors import UsageError
 
 
 class Heads(NamedTuple):
@@ -35,6 +36,20 @@ class ReadBatch(NamedTuple):
     @classmethod
     def of(cls, ids: Sequence[bytes], sequences: Sequence[bytes], mates: int = 1) -> "ReadBatch":
         return cls(*end_to_end(sequences), *end_to_end(ids), mates)
+
+    @classmethod
+    def unnamed(
+        cls, sequences: Sequence[str | bytes], mates: Sequence[str | bytes] | None = None
+    ) -> "ReadBatch":
+        """Reads as a Python program gives them."""
+        if isinstance(sequences, str | bytes) or (
+            mates is not None and len(mates) != len(sequences)
+        ):
+            raise UsageError("give a list of sequences and, for pairs, as long a list of mates")
+        columns = [sequences] if mates is None else [sequences, mates]
+        reads = (it for read in zip(*columns, strict=True) for it in read)
+        letters = [read.encode() if isinstance(read, str) else read for read in reads]
+        return cls.of([b""] * len(sequences), letters, len(columns))
 
     @property
     def reads(self) -> int:

@@ -12,6 +12,7 @@ from taxobayes.core.scores import Called
 from taxobayes.database.catalogue import Catalogue
 from taxobayes.reports.counts import clade_sums
 from taxobayes.reports.evidence import Evidence
+from taxobayes.reports.profile import chosen_rank
 from taxobayes.reports.read_calls import ReadCall, read_calls
 from taxobayes.rpc.limits import PIECE_BYTES
 from taxobayes.rpc.v1 import common_pb2
@@ -59,7 +60,7 @@ def _clades(evidence: Evidence) -> Iterator[pb.CladeCount]:
 
 
 def _abundances(evidence: Evidence) -> Iterator[pb.Abundance]:
-    for row in evidence.abundances(relatives=True):
+    for row in evidence.abundances(chosen_rank(evidence.tree, None), relatives=True):
         yield pb.Abundance(**{name: it for name, it in row._asdict().items() if name != "node"})
 
 

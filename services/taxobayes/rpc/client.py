@@ -55,9 +55,8 @@ class Client(Connection):
         self, sequences: Sequence[str], mates: Sequence[str] | None = None, **rule: float | None
     ) -> list[ReadCall]:
         """The calls for a few reads, each on its own evidence."""
-        pairs = zip(sequences, [None] * len(sequences) if mates is None else mates, strict=True)
-        reads = [pb.Read(sequence=sequence, mate=mate) for sequence, mate in pairs]
-        request = pb.ClassifyRequest(reads=reads, rule=_rule(rule))
+        request = pb.ClassifyRequest(rule=_rule(rule))
+        fill(request.packed, ReadBatch.unnamed(sequences, mates))
         return list(map(call_from, self._ask(self._coordinator.Classify, request).calls))
 
     def stream(

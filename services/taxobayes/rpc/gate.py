@@ -18,6 +18,7 @@ from taxobayes.rpc.transport import status_of
 _HEALTH = "/grpc.health.v1.Health/"
 _WRITES = ("AddGenomes", "RemoveGenomes", "Relabel")
 _UNCOUNTED = ("Check", "DescribeShard")  # a busy server must not look dead
+_UNCOUNTED_IDLE = 10.0  # seconds; such a call has one small request, and may need no token
 
 
 class _Call:
@@ -74,7 +75,8 @@ class Gate(grpc.ServerInterceptor):
         """Such a call would hold a thread, and an old version's memory, for ever."""
         for call in list(self._calls):
             since = call.waiting_since
-            if since is not None and time.monotonic() - since > timeout:
+            patience = _UNCOUNTED_IDLE if call.name in _UNCOUNTED else timeout
+            if since is not None and time.monotonic() - since > patience:
                 telemetry.log("dropped an idle client", logging.WARNING, method=call.name)
                 call.context.cancel()
 

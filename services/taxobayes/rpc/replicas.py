@@ -103,7 +103,7 @@ class Fleet:
         def follow(replica: _Replica) -> None:
             while True:
                 replica.poll(in_use())
-                time.sleep(POLL_SECONDS)
+                time.sleep(min(self._timeout / 20, 1) if replica.holdings else POLL_SECONDS)
 
         for replica in self._replicas:
             threading.Thread(target=follow, args=(replica,), daemon=True).start()

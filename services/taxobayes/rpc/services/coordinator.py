@@ -25,6 +25,7 @@ from taxobayes.sequences.samples import Sample
 from taxobayes.shard.shard import Holding
 
 Context = grpc.ServicerContext
+_Request = pb.ClassifyRequest | pb.ClassifyStreamRequest | pb.ClassifySampleRequest
 
 
 def _rule(coordinator: Coordinator, message: common_pb2.Rule, *, files: bool = False) -> Rule:
@@ -34,7 +35,7 @@ def _rule(coordinator: Coordinator, message: common_pb2.Rule, *, files: bool = F
     return rule
 
 
-def _batch(request: pb.ClassifyStreamRequest | pb.ClassifySampleRequest, most: int) -> ReadBatch:
+def _batch(request: _Request, most: int = limits.LISTED_READS) -> ReadBatch:
     if not request.HasField("packed"):
         return checks.listed_reads(request.reads)
     if request.reads:
@@ -94,7 +95,7 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
 
     def Classify(self, request: pb.ClassifyRequest, context: Context) -> pb.ClassifyResponse:
         with self._live.pinned() as coordinator:
-            batch, rule = checks.listed_reads(request.reads), _rule(coordinator, request.rule)
+            batch, rule = _batch(request), _rule(coordinator, request.rule)
             calls = self._calls(coordinator, batch, rule)
             return pb.ClassifyResponse(calls=calls, version=coordinator.holding.version)
 
@@ -107,7 +108,7 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
             for request in requests:
                 if request.HasField("rule"):
                     rule = _rule(coordinator, request.rule)
-                calls = self._calls(coordinator, _batch(request, limits.LISTED_READS), rule)
+                calls = self._calls(coordinator, _batch(request), rule)
                 yield pb.ClassifyStreamResponse(calls=calls, version=coordinator.holding.version)
 
     def _jobs(

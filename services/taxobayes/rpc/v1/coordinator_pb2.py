@@ -26,7 +26,7 @@ from taxobayes.rpc.v1 import common_pb2 as taxobayes_dot_v1_dot_common__pb2
 from taxobayes.rpc.v1 import packed_pb2 as taxobayes_dot_v1_dot_packed__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1etaxobayes/v1/coordinator.proto\x12\x0ctaxobayes.v1\x1a\x19taxobayes/v1/common.proto\x1a\x19taxobayes/v1/packed.proto\"@\n\x04Read\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\t\x12\x11\n\x04mate\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_mate\"*\n\tCandidate\x12\r\n\x05taxid\x18\x01 \x01(\x05\x12\x0e\n\x06shared\x18\x02 \x01(\r\"\xb6\x01\n\x08ReadCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05taxid\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04rank\x18\x04 \x01(\t\x12\r\n\x05total\x18\x05 \x01(\r\x12+\n\ncandidates\x18\x06 \x03(\x0b\x32\x17.taxobayes.v1.Candidate\x12\x0f\n\x07genomes\x18\x07 \x03(\t\x12\x17\n\nconfidence\x18\x08 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_confidence\"\x19\n\x17\x44\x65scribeDatabaseRequest\"\xb3\x01\n\x18\x44\x65scribeDatabaseResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\x12 \n\x04rule\x18\x03 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\x0e\n\x06shards\x18\x04 \x01(\r\x12\x10\n\x08software\x18\x05 \x01(\t\x12\x19\n\x11max_message_bytes\x18\x06 \x01(\x04\x12\x17\n\x0fmax_read_length\x18\x07 \x01(\x04\"V\n\x0f\x43lassifyRequest\x12!\n\x05reads\x18\x01 \x03(\x0b\x32\x12.taxobayes.v1.Read\x12 \n\x04rule\x18\x02 \x01(\x0b\x32\x12.taxobayes.v1.Rule\"J\n\x10\x43lassifyResponse\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.taxobayes.v1.ReadCall\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x85\x01\n\x15\x43lassifyStreamRequest\x12!\n\x05reads\x18\x01 \x03(\x0b\x32\x12.taxobayes.v1.Read\x12 \n\x04rule\x18\x02 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\'\n\x06packed\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.ReadBatch\"P\n\x16\x43lassifyStreamResponse\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.taxobayes.v1.ReadCall\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x9a\x01\n\rSampleOptions\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04rule\x18\x02 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\r\n\x05\x66iles\x18\x03 \x01(\x08\x12\'\n\x06inputs\x18\x04 \x03(\x0b\x32\x17.taxobayes.v1.ReadFiles\x12\x10\n\x08\x64\x61tabase\x18\x05 \x01(\t\x12\x0f\n\x07version\x18\x06 \x01(\t\"\x91\x01\n\x15\x43lassifySampleRequest\x12,\n\x07options\x18\x01 \x01(\x0b\x32\x1b.taxobayes.v1.SampleOptions\x12!\n\x05reads\x18\x02 \x03(\x0b\x32\x12.taxobayes.v1.Read\x12\'\n\x06packed\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.ReadBatch\"\xd3\x01\n\x16\x43lassifySampleResponse\x12*\n\x05\x63\x61lls\x18\x01 \x01(\x0b\x32\x19.taxobayes.v1.SampleCallsH\x00\x12,\n\x06report\x18\x02 \x01(\x0b\x32\x1a.taxobayes.v1.SampleReportH\x00\x12\'\n\x04\x66ile\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.FilePieceH\x00\x12.\n\x07summary\x18\x04 \x01(\x0b\x32\x1b.taxobayes.v1.SampleSummaryH\x00\x42\x06\n\x04part\"4\n\x0bSampleCalls\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.taxobayes.v1.ReadCall\"e\n\x0cSampleReport\x12(\n\x06\x63lades\x18\x01 \x03(\x0b\x32\x18.taxobayes.v1.CladeCount\x12+\n\nabundances\x18\x02 \x03(\x0b\x32\x17.taxobayes.v1.Abundance\"[\n\nCladeCount\x12\"\n\x05taxon\x18\x01 \x01(\x0b\x32\x13.taxobayes.v1.Taxon\x12\x14\n\x0c\x64irect_reads\x18\x02 \x01(\x04\x12\x13\n\x0b\x63lade_reads\x18\x03 \x01(\x04\"\xe9\x02\n\tAbundance\x12\r\n\x05taxid\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04rank\x18\x03 \x01(\t\x12\r\n\x05reads\x18\x04 \x01(\x04\x12\r\n\x05\x62\x61ses\x18\x05 \x01(\x04\x12\r\n\x05share\x18\x06 \x01(\x01\x12\r\n\x05\x64\x65pth\x18\x07 \x01(\x01\x12\x14\n\x0c\x63\x61lled_reads\x18\x08 \x01(\x04\x12\x13\n\x0b\x61\x64\x64\x65\x64_reads\x18\t \x01(\x04\x12 \n\x13\x64istinct_minimizers\x18\n \x01(\x04H\x00\x88\x01\x01\x12 \n\x13\x65xpected_minimizers\x18\x0b \x01(\x04H\x01\x88\x01\x01\x12\x15\n\x08identity\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x1d\n\x10unknown_relative\x18\r \x01(\x08H\x03\x88\x01\x01\x42\x16\n\x14_distinct_minimizersB\x16\n\x14_expected_minimizersB\x0b\n\t_identityB\x13\n\x11_unknown_relative\"\'\n\tFilePiece\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"C\n\rSampleSummary\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\r\n\x05reads\x18\x02 \x01(\x04\x12\x12\n\nclassified\x18\x03 \x01(\x04\x32\x84\x03\n\x12\x43oordinatorService\x12\x61\n\x10\x44\x65scribeDatabase\x12%.taxobayes.v1.DescribeDatabaseRequest\x1a&.taxobayes.v1.DescribeDatabaseResponse\x12I\n\x08\x43lassify\x12\x1d.taxobayes.v1.ClassifyRequest\x1a\x1e.taxobayes.v1.ClassifyResponse\x12_\n\x0e\x43lassifyStream\x12#.taxobayes.v1.ClassifyStreamRequest\x1a$.taxobayes.v1.ClassifyStreamResponse(\x01\x30\x01\x12_\n\x0e\x43lassifySample\x12#.taxobayes.v1.ClassifySampleRequest\x1a$.taxobayes.v1.ClassifySampleResponse(\x01\x30\x01\x42\x10\n\x0ctaxobayes.v1P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1etaxobayes/v1/coordinator.proto\x12\x0ctaxobayes.v1\x1a\x19taxobayes/v1/common.proto\x1a\x19taxobayes/v1/packed.proto\"@\n\x04Read\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\t\x12\x11\n\x04mate\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_mate\"*\n\tCandidate\x12\r\n\x05taxid\x18\x01 \x01(\x05\x12\x0e\n\x06shared\x18\x02 \x01(\r\"\xb6\x01\n\x08ReadCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05taxid\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04rank\x18\x04 \x01(\t\x12\r\n\x05total\x18\x05 \x01(\r\x12+\n\ncandidates\x18\x06 \x03(\x0b\x32\x17.taxobayes.v1.Candidate\x12\x0f\n\x07genomes\x18\x07 \x03(\t\x12\x17\n\nconfidence\x18\x08 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_confidence\"\x19\n\x17\x44\x65scribeDatabaseRequest\"\xb3\x01\n\x18\x44\x65scribeDatabaseResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\x12 \n\x04rule\x18\x03 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\x0e\n\x06shards\x18\x04 \x01(\r\x12\x10\n\x08software\x18\x05 \x01(\t\x12\x19\n\x11max_message_bytes\x18\x06 \x01(\x04\x12\x17\n\x0fmax_read_length\x18\x07 \x01(\x04\"\x7f\n\x0f\x43lassifyRequest\x12!\n\x05reads\x18\x01 \x03(\x0b\x32\x12.taxobayes.v1.Read\x12 \n\x04rule\x18\x02 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\'\n\x06packed\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.ReadBatch\"J\n\x10\x43lassifyResponse\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.taxobayes.v1.ReadCall\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x85\x01\n\x15\x43lassifyStreamRequest\x12!\n\x05reads\x18\x01 \x03(\x0b\x32\x12.taxobayes.v1.Read\x12 \n\x04rule\x18\x02 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\'\n\x06packed\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.ReadBatch\"P\n\x16\x43lassifyStreamResponse\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.taxobayes.v1.ReadCall\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x9a\x01\n\rSampleOptions\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04rule\x18\x02 \x01(\x0b\x32\x12.taxobayes.v1.Rule\x12\r\n\x05\x66iles\x18\x03 \x01(\x08\x12\'\n\x06inputs\x18\x04 \x03(\x0b\x32\x17.taxobayes.v1.ReadFiles\x12\x10\n\x08\x64\x61tabase\x18\x05 \x01(\t\x12\x0f\n\x07version\x18\x06 \x01(\t\"\x91\x01\n\x15\x43lassifySampleRequest\x12,\n\x07options\x18\x01 \x01(\x0b\x32\x1b.taxobayes.v1.SampleOptions\x12!\n\x05reads\x18\x02 \x03(\x0b\x32\x12.taxobayes.v1.Read\x12\'\n\x06packed\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.ReadBatch\"\xd3\x01\n\x16\x43lassifySampleResponse\x12*\n\x05\x63\x61lls\x18\x01 \x01(\x0b\x32\x19.taxobayes.v1.SampleCallsH\x00\x12,\n\x06report\x18\x02 \x01(\x0b\x32\x1a.taxobayes.v1.SampleReportH\x00\x12\'\n\x04\x66ile\x18\x03 \x01(\x0b\x32\x17.taxobayes.v1.FilePieceH\x00\x12.\n\x07summary\x18\x04 \x01(\x0b\x32\x1b.taxobayes.v1.SampleSummaryH\x00\x42\x06\n\x04part\"4\n\x0bSampleCalls\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.taxobayes.v1.ReadCall\"e\n\x0cSampleReport\x12(\n\x06\x63lades\x18\x01 \x03(\x0b\x32\x18.taxobayes.v1.CladeCount\x12+\n\nabundances\x18\x02 \x03(\x0b\x32\x17.taxobayes.v1.Abundance\"[\n\nCladeCount\x12\"\n\x05taxon\x18\x01 \x01(\x0b\x32\x13.taxobayes.v1.Taxon\x12\x14\n\x0c\x64irect_reads\x18\x02 \x01(\x04\x12\x13\n\x0b\x63lade_reads\x18\x03 \x01(\x04\"\xe9\x02\n\tAbundance\x12\r\n\x05taxid\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04rank\x18\x03 \x01(\t\x12\r\n\x05reads\x18\x04 \x01(\x04\x12\r\n\x05\x62\x61ses\x18\x05 \x01(\x04\x12\r\n\x05share\x18\x06 \x01(\x01\x12\r\n\x05\x64\x65pth\x18\x07 \x01(\x01\x12\x14\n\x0c\x63\x61lled_reads\x18\x08 \x01(\x04\x12\x13\n\x0b\x61\x64\x64\x65\x64_reads\x18\t \x01(\x04\x12 \n\x13\x64istinct_minimizers\x18\n \x01(\x04H\x00\x88\x01\x01\x12 \n\x13\x65xpected_minimizers\x18\x0b \x01(\x04H\x01\x88\x01\x01\x12\x15\n\x08identity\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x1d\n\x10unknown_relative\x18\r \x01(\x08H\x03\x88\x01\x01\x42\x16\n\x14_distinct_minimizersB\x16\n\x14_expected_minimizersB\x0b\n\t_identityB\x13\n\x11_unknown_relative\"\'\n\tFilePiece\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"C\n\rSampleSummary\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\r\n\x05reads\x18\x02 \x01(\x04\x12\x12\n\nclassified\x18\x03 \x01(\x04\x32\x84\x03\n\x12\x43oordinatorService\x12\x61\n\x10\x44\x65scribeDatabase\x12%.taxobayes.v1.DescribeDatabaseRequest\x1a&.taxobayes.v1.DescribeDatabaseResponse\x12I\n\x08\x43lassify\x12\x1d.taxobayes.v1.ClassifyRequest\x1a\x1e.taxobayes.v1.ClassifyResponse\x12_\n\x0e\x43lassifyStream\x12#.taxobayes.v1.ClassifyStreamRequest\x1a$.taxobayes.v1.ClassifyStreamResponse(\x01\x30\x01\x12_\n\x0e\x43lassifySample\x12#.taxobayes.v1.ClassifySampleRequest\x1a$.taxobayes.v1.ClassifySampleResponse(\x01\x30\x01\x42\x10\n\x0ctaxobayes.v1P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,31 +45,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBEDATABASERESPONSE']._serialized_start=425
   _globals['_DESCRIBEDATABASERESPONSE']._serialized_end=604
   _globals['_CLASSIFYREQUEST']._serialized_start=606
-  _globals['_CLASSIFYREQUEST']._serialized_end=692
-  _globals['_CLASSIFYRESPONSE']._serialized_start=694
-  _globals['_CLASSIFYRESPONSE']._serialized_end=768
-  _globals['_CLASSIFYSTREAMREQUEST']._serialized_start=771
-  _globals['_CLASSIFYSTREAMREQUEST']._serialized_end=904
-  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_start=906
-  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_end=986
-  _globals['_SAMPLEOPTIONS']._serialized_start=989
-  _globals['_SAMPLEOPTIONS']._serialized_end=1143
-  _globals['_CLASSIFYSAMPLEREQUEST']._serialized_start=1146
-  _globals['_CLASSIFYSAMPLEREQUEST']._serialized_end=1291
-  _globals['_CLASSIFYSAMPLERESPONSE']._serialized_start=1294
-  _globals['_CLASSIFYSAMPLERESPONSE']._serialized_end=1505
-  _globals['_SAMPLECALLS']._serialized_start=1507
-  _globals['_SAMPLECALLS']._serialized_end=1559
-  _globals['_SAMPLEREPORT']._serialized_start=1561
-  _globals['_SAMPLEREPORT']._serialized_end=1662
-  _globals['_CLADECOUNT']._serialized_start=1664
-  _globals['_CLADECOUNT']._serialized_end=1755
-  _globals['_ABUNDANCE']._serialized_start=1758
-  _globals['_ABUNDANCE']._serialized_end=2119
-  _globals['_FILEPIECE']._serialized_start=2121
-  _globals['_FILEPIECE']._serialized_end=2160
-  _globals['_SAMPLESUMMARY']._serialized_start=2162
-  _globals['_SAMPLESUMMARY']._serialized_end=2229
-  _globals['_COORDINATORSERVICE']._serialized_start=2232
-  _globals['_COORDINATORSERVICE']._serialized_end=2620
+  _globals['_CLASSIFYREQUEST']._serialized_end=733
+  _globals['_CLASSIFYRESPONSE']._serialized_start=735
+  _globals['_CLASSIFYRESPONSE']._serialized_end=809
+  _globals['_CLASSIFYSTREAMREQUEST']._serialized_start=812
+  _globals['_CLASSIFYSTREAMREQUEST']._serialized_end=945
+  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_start=947
+  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_end=1027
+  _globals['_SAMPLEOPTIONS']._serialized_start=1030
+  _globals['_SAMPLEOPTIONS']._serialized_end=1184
+  _globals['_CLASSIFYSAMPLEREQUEST']._serialized_start=1187
+  _globals['_CLASSIFYSAMPLEREQUEST']._serialized_end=1332
+  _globals['_CLASSIFYSAMPLERESPONSE']._serialized_start=1335
+  _globals['_CLASSIFYSAMPLERESPONSE']._serialized_end=1546
+  _globals['_SAMPLECALLS']._serialized_start=1548
+  _globals['_SAMPLECALLS']._serialized_end=1600
+  _globals['_SAMPLEREPORT']._serialized_start=1602
+  _globals['_SAMPLEREPORT']._serialized_end=1703
+  _globals['_CLADECOUNT']._serialized_start=1705
+  _globals['_CLADECOUNT']._serialized_end=1796
+  _globals['_ABUNDANCE']._serialized_start=1799
+  _globals['_ABUNDANCE']._serialized_end=2160
+  _globals['_FILEPIECE']._serialized_start=2162
+  _globals['_FILEPIECE']._serialized_end=2201
+  _globals['_SAMPLESUMMARY']._serialized_start=2203
+  _globals['_SAMPLESUMMARY']._serialized_end=2270
+  _globals['_COORDINATORSERVICE']._serialized_start=2273
+  _globals['_COORDINATORSERVICE']._serialized_end=2661
 # @@protoc_insertion_point(module_scope)

@@ -207,6 +207,7 @@ class ClassifyRequest(_message.Message):
 
     READS_FIELD_NUMBER: _builtins.int
     RULE_FIELD_NUMBER: _builtins.int
+    PACKED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def reads(self) -> _containers.RepeatedCompositeFieldContainer[Global___Read]:
         """The reads."""
@@ -215,15 +216,20 @@ class ClassifyRequest(_message.Message):
     def rule(self) -> _common_pb2.Rule:
         """How to call them."""
 
+    @_builtins.property
+    def packed(self) -> _packed_pb2.ReadBatch:
+        """In place of `reads`, the same as arrays."""
+
     def __init__(
         self,
         *,
         reads: _abc.Iterable[Global___Read] | None = ...,
         rule: _common_pb2.Rule | None = ...,
+        packed: _packed_pb2.ReadBatch | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["rule", b"rule"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["packed", b"packed", "rule", b"rule"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reads", b"reads", "rule", b"rule"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["packed", b"packed", "reads", b"reads", "rule", b"rule"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
