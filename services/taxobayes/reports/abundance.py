@@ -53,7 +53,7 @@ def direct_depths(catalogue: Catalogue, counts: Counts) -> F64:
 def _support(findings: Findings | None) -> dict[int, tuple[int, int, float, bool]]:
     if not findings:
         return {}
-    species, *columns = (column.tolist() for column in findings.support)
+    species, *columns, _ = (column.tolist() for column in findings.support)
     return dict(zip(species, zip(*columns, strict=True), strict=True))
 
 
@@ -66,14 +66,14 @@ def abundances(
     relatives: bool = False,
 ) -> list[Abundance]:
     """The taxa that have reads, most first. With `relatives`, also each species that has none
-    because its reads were judged to come from an unknown relative."""
+    because its reads were judged to come from another organism, such as an unknown relative."""
     tree, support = catalogue.tree, _support(findings)
     called, added = clade_sums(tree, counts.reads), clade_sums(tree, counts.added_reads)
     reads, bases = called + added, clade_sums(tree, counts.bases + counts.added_bases)
     depths = direct_depths(catalogue, counts)
     nodes, listed = _nodes_at(catalogue, rank), reads > 0
     if findings and relatives:
-        listed[findings.support.species[findings.support.relative]] = True
+        listed[findings.support.species[findings.support.notable]] = True
     nodes = nodes[listed[nodes]]
     nodes = nodes[np.argsort(-reads[nodes], kind="stable")]
     depth = np.array([depths[node : tree.ends[node]].sum() for node in nodes.tolist()])

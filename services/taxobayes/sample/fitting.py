@@ -83,7 +83,8 @@ def fit(census: Census, legend: Legend) -> Findings:
     claims = claims_of(census, prior_of(mixture, tree, strangers=False))
     fractions = surviving(census, claims.strong + claims.weak + 1e-6)
     keys = catalogue.species_means(genome.total for genome in catalogue.genomes)[census.species]
-    keys *= np.minimum(fractions / mixture.ceiling, 1)
+    # A strain keeps only some of its references' keys: as its identity says, or as have been seen.
+    keys *= np.minimum(np.maximum(fractions / mixture.ceiling, census.distinct / keys), 1)
     expected = expected_distinct(census, keys)
     present = present_species(census, claims, keys, expected)
     mixture = mixture._replace(present=np.isin(species, census.species[present]))

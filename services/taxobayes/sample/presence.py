@@ -17,6 +17,8 @@ from taxobayes.methods.minimizer.posterior import LEVELS, SHORT, Prior, level_of
 from taxobayes.sample.survey import CANDIDATES, TICKETS, Census
 
 _WEAK = 3  # levels: below about 92% identity, at k = 21
+_TAIL = 6  # levels: an unknown species' luckier reads reach this far,
+_TAIL_WORTH = 0.4  # and are worth this much for each of its weak ones
 _BROAD = 0.4  # of a genome, which is more than relatives pass between them
 # A species needs, in exact short reads:
 _FLOOR = 4.0  # this many, unless the sample is too small to give it stray reads,
@@ -31,7 +33,9 @@ class Claims(NamedTuple):
     strong: F64
     weak: F64
     disputed: F64  # the chance that another candidate gave it, however far that trails
-    worth: F64  # of its strong part: more for a higher level and a longer read
+    # The worth of its strong part, which is more for a higher level and a longer read:
+    middling: F64  # within reach of an unknown species
+    close: F64
 
 
 @kernel
@@ -50,12 +54,13 @@ def _split(species: I32, shared: I32, totals: I32, prior: Prior, out: Claims) ->
             out.weak[read] = own
         else:
             length = spread_of(max(totals[read] / SHORT, 1.0))
-            out.strong[read], out.worth[read] = own, own * np.sqrt((level + 1) / LEVELS) * length
+            worth = out.middling if level < _TAIL else out.close
+            out.strong[read], worth[read] = own, own * np.sqrt((level + 1) / LEVELS) * length
 
 
 def claims_of(census: Census, prior: Prior) -> Claims:
     drawn = census.drawn
-    claims = Claims(*np.zeros((4, drawn.size)))
+    claims = Claims(*np.zeros((5, drawn.size)))
     _split(drawn["species"], drawn["shared"], drawn["total"], prior, claims)
     return claims
 
@@ -82,25 +87,35 @@ def piles_of(owners: I64, witnesses: I32) -> I32:
     return piles
 
 
+def _worth(owners: I64, middling: F64, close: F64, size: int) -> F64:
+    return np.maximum(np.bincount(owners, middling, size), 0.0) + np.bincount(owners, close, size)
+
+
 def _lone_reads(census: Census, claims: Claims, species: Bools) -> tuple[F64, F64]:
     """For those species, the worth of the reads that lie alone, and whether they are just the
     thin end of the piles (1) or stand out as another organism's (0)."""
-    reads = np.flatnonzero(species[census.owners])
-    owners, strong, worth = census.owners[reads], claims.strong[reads], claims.worth[reads]
+    reads, size = np.flatnonzero(species[census.owners]), species.size
+    owners, (strong, _, _, middling, close) = census.owners[reads], (it[reads] for it in claims)
     piles = piles_of(owners, census.drawn["witnesses"][reads])
     parts = strong * (piles == 1), strong * (piles == 2), strong * np.log(piles), strong
-    alone, paired, logs, whole = (np.bincount(owners, each, species.size) for each in parts)
-    lone, piled = (np.bincount(owners, worth * it, species.size) for it in (piles == 1, piles > 1))
+    alone, paired, logs, whole = (np.bincount(owners, each, size) for each in parts)
+    lone, piled = (
+        _worth(owners, middling * it, close * it, size) for it in (piles == 1, piles > 1)
+    )
     # At one depth, Poisson's law has reads alone number those in pairs over that depth.
     depth = np.expm1(logs / (whole + 1e-9))
     alike = np.minimum(1, 1.5 * (paired + 1) / (depth * (alone + 1) + 1e-9)) ** 8
-    return lone + np.minimum(piled, 1.0, dtype=np.float64), alike
+    return lone + np.minimum(piled, 1), alike
 
 
 def present_species(census: Census, claims: Claims, keys: F64, expected: F64) -> Bools:
     """For each species of the census. `keys` are how many it could show at any depth, and
     `expected` how many it should at this one."""
-    weak, disputed, worth = (np.bincount(census.owners, it, keys.size) for it in claims[1:])
+    owners, size = census.owners, keys.size
+    weak, disputed = (np.bincount(owners, it, size) for it in (claims.weak, claims.disputed))
+    # A known relative gives about one weak read for two disputed. The rest are an unknown one's.
+    unknown = np.maximum(1 - disputed / (2 * weak + 1e-9), 0)[owners] * claims.weak
+    claims = claims._replace(middling=claims.middling - _TAIL_WORTH * unknown)
     strays = (census.reads.sum() - census.reads) / _SMALL + weak + disputed
 
     def needed(against: F64 | float) -> F64:
@@ -109,8 +124,12 @@ def present_species(census: Census, claims: Claims, keys: F64, expected: F64) ->
         return reads
 
     # Where no genome is covered evenly, as with amplicons, narrow cover is no sign of absence.
-    evenness = (np.minimum(census.distinct / expected, 1) * census.reads).sum()
+    evenness = np.minimum(census.distinct / expected, 1)
+    power = 4 * (evenness * census.reads).sum() / max(census.reads.sum(), 1)
     cover = np.minimum(census.distinct / (_BROAD * keys), 1)
-    broad: Bools = worth * cover ** (4 * evenness / max(census.reads.sum(), 1)) > needed(1.0)
+    broad: Bools = _worth(owners, claims.middling, claims.close, size) * cover**power > needed(1.0)
     lone, alike = _lone_reads(census, claims, ~broad)
-    return broad | (lone > needed(alike))
+    # Reads of a pile may be alone in the draw, but the sketch has seen them all.
+    undrawn = 1 - np.bincount(owners, minlength=size) / census.reads
+    apart: Bools = lone * evenness ** (power * undrawn * alike) > needed(alike)
+    return broad | apart

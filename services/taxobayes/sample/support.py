@@ -11,7 +11,7 @@ from taxobayes.taxonomy.tree import Tree
 
 _SPECIES_IDENTITY = 0.95  # the usual boundary between prokaryotic species
 _LEAST_MATCH = 2.7  # the mean keys shared by a read that barely matches: neighbours come together
-_RELATIVE_READS, _RELATIVE_SHARE = 10, 0.2  # for an unknown relative: in all, and of its genus
+_NOTABLE_READS, _NOTABLE_SHARE = 10, 0.2  # in all, and of its genus
 
 
 class Support(NamedTuple):
@@ -22,6 +22,7 @@ class Support(NamedTuple):
     expected: I64  # had the reads come from all over its genome
     identity: F64  # of the reads to its references
     relative: Bools  # whether the reads are likely from a species that the database lacks
+    notable: Bools  # whether it deserves a row even if it is absent
 
 
 def surviving(census: Census, weights: F64) -> F64:
@@ -54,8 +55,8 @@ def support_of(
     rows, parents = np.searchsorted(mixture.species, census.species), tree.parents[census.species]
     reads = mixture.reads[rows]
     siblings = np.bincount(parents, reads, len(tree))[parents]
-    notable = (reads >= _RELATIVE_READS) & (reads >= _RELATIVE_SHARE * siblings)
+    notable = (reads >= _NOTABLE_READS) & (reads >= _NOTABLE_SHARE * siblings)
     distant = fractions / mixture.ceiling < _SPECIES_IDENTITY**k
     relative = distant & (mixture.present[rows] | notable)
     distinct, expected_keys = np.rint([census.distinct, expected]).astype(np.int64)
-    return Support(census.species, distinct, expected_keys, fractions ** (1 / k), relative)
+    return Support(census.species, distinct, expected_keys, fractions ** (1 / k), relative, notable)

@@ -28,7 +28,7 @@ TICKETS = (1 << 31) - 1  # also stands for no witness
 _TICKET, _TOTAL, _WITNESS, _SPECIES, _SHARED = 0, 1, 2, 2 + WITNESSES, 2 + WITNESSES + CANDIDATES
 _WIDTH = _SHARED + CANDIDATES
 _FEWEST, _MOST = 64, 8192  # reads drawn for an abundant species
-_BUDGET = 1 << 18  # reads drawn in all, unless that leaves a species fewer than _FEWEST
+_BUDGET = 1 << 17  # reads drawn in all, unless that leaves a species fewer than _FEWEST
 _REGISTER_BITS = 12  # for an error of 1.6%
 _REGISTERS = 1 << _REGISTER_BITS
 
