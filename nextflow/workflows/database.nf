@@ -42,8 +42,7 @@ workflow DATABASE {
     }
 
     if (settings.audit) {
-        def checks = [['labels', [], []]] + (settings.db && added ? [['impact', added[1], added[2]]] : [])
-        TAXOBAYES_AUDIT(described.flatMap { _facts, db, version -> checks.collect { check -> [[id: 'audit'], db, version] + check } })
+        TAXOBAYES_AUDIT(described.map { _facts, db, version -> [[id: 'audit'], db, version, 'labels', []] })
         versions = versions.mix(TAXOBAYES_AUDIT.out.versions_taxobayes)
     }
 

@@ -92,16 +92,20 @@ def test_each_profile_turns_its_feature_on(nextflow):
     ],
     ids=["scatter", "update"],
 )
-def test_the_scripts_and_stubs_run_in_the_strict_syntax(tool, tmp_path, world, params, processes):
-    """Our config is left out: this parser, unlike later ones, keeps inputs from its closures."""
-    strict = Nextflow(tool("nextflow-strict"), tmp_path)
-    params = {"input": PIPELINE / "assets/samples.csv", "genomes": world.table(), **params}
-    flags = [f"--{name}={value}" for name, value in {"outdir": "out", **params}.items()]
-    output = strict.finish(
-        strict.start("-C", strict.config(PLUGIN), "run", PIPELINE, "-stub", *flags)
-    )
+def test_the_stubs_run(nextflow, world, params, processes):
+    sheet = PIPELINE / "assets/samples.csv"
+    output = nextflow.pipeline("-stub", input=sheet, genomes=world.table(), **params)
     ran = set(re.findall(r":(?:TAXOBAYES_)?([A-Z]+) \(", output))
     assert ran == {*processes.split(), "REPORT", "MERGE", "MULTIQC"}
+
+
+def test_the_scripts_compile_in_the_strict_syntax(tool, tmp_path):
+    """Our config is left out: this parser, unlike later ones, keeps inputs from its closures."""
+    strict = Nextflow(tool("nextflow-strict"), tmp_path)
+    run = strict.start("-C", strict.config(PLUGIN), "run", PIPELINE, "--help")
+    assert "--outdir" in strict.finish(run)
+    (tmp_path / "loose.nf").write_text("workflow { for (i in 1..2) println(i) }")
+    assert "Script compilation failed" in strict.finish(strict.start("run", "loose.nf"), status=1)
 
 
 def test_nf_core_modules_lint_passes(tool, shared_data, tmp_path):

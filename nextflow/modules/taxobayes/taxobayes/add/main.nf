@@ -11,6 +11,7 @@ process TAXOBAYES_ADD {
 
     output:
     tuple val(meta), path("${prefix}"), emit: db
+    tuple val(meta), path('*.{changes,probes}.tsv'), emit: impact, optional: true
     tuple val("${task.process}"), val('taxobayes'), eval('taxobayes --version | cut -d " " -f 2'), topic: versions, emit: versions_taxobayes
 
     when:

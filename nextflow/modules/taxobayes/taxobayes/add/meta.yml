@@ -40,6 +40,13 @@ output:
       - ${prefix}:
           type: directory
           description: The new database
+  impact:
+    - - meta:
+          type: map
+          description: As given
+      - '*.{changes,probes}.tsv':
+          type: file
+          description: With --impact-out, the calls that the update changes
   versions_taxobayes:
     - - ${task.process}:
           type: string

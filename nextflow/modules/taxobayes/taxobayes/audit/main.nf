@@ -6,7 +6,7 @@ process TAXOBAYES_AUDIT {
     container "taxobayes:0.1.0"
 
     input:
-    tuple val(meta), path(db, stageAs: 'db'), val(version), val(check), path(genomes, stageAs: 'genomes/*'), path(files, stageAs: 'files/?/*')
+    tuple val(meta), path(db, stageAs: 'db'), val(version), val(check), path(probes, stageAs: 'probes/*')
 
     output:
     tuple val(meta), path('*.tsv'), emit: tables
@@ -20,9 +20,9 @@ process TAXOBAYES_AUDIT {
     def prefix = task.ext.prefix ?: meta.id.toString().replaceAll(/[^\w-]/, '_')
     def memory = task.memory ? "--max-memory ${task.memory.toBytes()}" : ''
     def database = version ? "db@${version}" : 'db'
-    def probes = genomes ? "--genomes ${genomes}" : ''
+    def reads = probes ? "--probes ${probes}" : ''
     """
-    taxobayes audit ${check} ${database} ${probes} --out ${prefix} --threads ${task.cpus} ${memory} ${args}
+    taxobayes audit ${check} ${database} ${reads} --out ${prefix} --threads ${task.cpus} ${memory} ${args}
     """
 
     stub:

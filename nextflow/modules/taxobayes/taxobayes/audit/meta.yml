@@ -22,13 +22,10 @@ input:
         description: A version id or, for a folder, a number or tag; empty for the latest
     - check:
         type: string
-        description: labels, or impact, which cuts its probes from the genomes that were added
-    - genomes:
+        description: labels or impact
+    - probes:
         type: file
-        description: A table, folder, Datasets zip or FASTA file of genomes
-    - files:
-        type: file
-        description: A table's genome files, the Nth of which it names as ../files/N/NAME; otherwise []
+        description: For impact, the reads to compare the versions on; otherwise []
 output:
   tables:
     - - meta:

@@ -15,7 +15,7 @@ process TAXOBAYES_COMBINE {
     tuple val(meta), path('*.abundance.tsv'), emit: abundance
     tuple val(meta), path('*.evidence'), emit: evidence
     tuple val(meta), path('*.run.json'), emit: record
-    tuple val(meta), path('*.{details,scores}.tsv'), emit: details, optional: true
+    tuple val(meta), path('*.{details,scores,allrank,fixrank,qiime2}.tsv'), emit: details, optional: true
     tuple val("${task.process}"), val('taxobayes'), eval('taxobayes --version | cut -d " " -f 2'), topic: versions, emit: versions_taxobayes
 
     when:

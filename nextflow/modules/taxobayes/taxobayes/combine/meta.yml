@@ -66,9 +66,9 @@ output:
     - - meta:
           type: map
           description: As given
-      - '*.{details,scores}.tsv':
+      - '*.{details,scores,allrank,fixrank,qiime2}.tsv':
           type: file
-          description: With --details or --all-scores, more about each read
+          description: With --details or --all-scores, or from the method rdp, more about each read
   versions_taxobayes:
     - - ${task.process}:
           type: string
