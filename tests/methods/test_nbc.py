@@ -94,12 +94,16 @@ def test_number_of_canonical_kmers(k):
     assert len(set(kmers(dna, k))) == canonical_kmers(k)
 
 
-@given(st.lists(st.lists(st.integers(0, 9), max_size=60), min_size=1, max_size=3))
-def test_planes_add_up_to_the_counts(parts):
-    planes = cut_into_planes([np.array(part, np.int32) for part in parts])
-    assert all((np.diff(plane) > 0).all() for plane in planes)
-    counted = Counter(key for bit, plane in enumerate(planes) for key in plane.tolist() * 2**bit)
-    assert counted == Counter(key for part in parts for key in part)
+@given(st.lists(st.integers(0, 9), max_size=150))
+def test_planes_add_up_to_the_counts(given_keys):
+    keys = np.array(given_keys, np.int32)
+    starts = cut_into_planes(keys)
+    counted = Counter()
+    for bit, (start, end) in enumerate(zip(starts, [keys.size, *starts], strict=False)):
+        plane = keys[start:end].tolist()
+        assert plane == sorted(plane)
+        counted.update(dict.fromkeys((key for key in plane if key < 4**15), 2**bit))
+    assert counted == Counter(given_keys)
 
 
 @pytest.mark.parametrize("k", [1, 4, 9, 15])

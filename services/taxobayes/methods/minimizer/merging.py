@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, U8, starts_of
+from taxobayes.core.arrays import I64, U8, Array, starts_of
 from taxobayes.core.kernels import kernel
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.resources import Resources
@@ -123,6 +123,13 @@ def write_sketches(
     keys = np.concatenate([sketch.data for _, sketch in sketches])
     starts = starts_of([sketch.data.size for _, sketch in sketches])
     slots = np.array([slot for slot, _ in sketches], np.int64)
+    write_sets(keys, starts, slots, key_bits, out, resources)
+
+
+def write_sets(
+    keys: Array, starts: I64, slots: I64, key_bits: int, out: SegmentWriter, resources: Resources
+) -> None:
+    """Sorted sets of keys, end to end, each with its slot. Keys of over `key_bits` are ignored."""
     plan = _Plan.of(singletons(slots), np.arange(slots.max() + 1), key_bits, keys.size)
 
     def gather(page: int) -> I64:

@@ -26,9 +26,9 @@ def _collect(bases: U8, starts: I64, k: int, codes: I32, out: Features) -> None:
         out.starts[sequence + 1] = count
 
 
-def all_kmers(batch: ReadBatch, k: int) -> Features:
+def all_kmers(batch: ReadBatch, k: int, dtype: type = np.int64) -> Features:
     """The keys of each read, mate after mate. No k-mer spans two sequences."""
-    out = Features(np.zeros_like(batch.starts), np.empty(batch.bases.size, np.int64))
+    out = Features(np.zeros_like(batch.starts), np.empty(batch.bases.size, dtype))
     _collect(batch.bases, batch.starts, k, np.empty(_TILE + k, np.int32), out)
     return Features(np.ascontiguousarray(out.starts[:: batch.mates]), out.keys[: out.starts[-1]])
 

@@ -34,8 +34,8 @@ class Nbc(Method):
         return self.parameters["k"]
 
     def sketch(self, records: ReadBatch) -> Sketch:
-        keys = all_kmers(records, self.k).keys
-        return Sketch(keys.astype(np.int32), keys.size)
+        keys = all_kmers(records, self.k, np.int32).keys
+        return Sketch(keys, keys.size)
 
     def write(
         self, sketches: Sequence[tuple[int, Sketch]], out: SegmentWriter, resources: Resources
