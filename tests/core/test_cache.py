@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from numba.core.codegen import get_host_cpu_features
 
 from taxobayes import core
+from taxobayes.core.cpus import portable_cpus
 
 CALLEE = """
 from taxobayes.core.kernels import inline
@@ -87,3 +89,13 @@ def test_unusable_folder_falls_back_to_a_private_temporary_one(sandbox):
     assert sandbox.run() == "2 loaded"
     (sandbox.folder / f"taxobayes-{os.getuid()}").chmod(0o777)
     assert sandbox.run() == "2 compiled"
+
+
+def test_portable_code_serves_only_a_cpu_that_it_is_best_for(sandbox):
+    if "x86-64-v3" not in portable_cpus(get_host_cpu_features()):
+        pytest.skip("needs a CPU with AVX2")
+    assert sandbox.run(NUMBA_CPU_NAME="x86-64-v3", NUMBA_CPU_FEATURES="") == "2 compiled"
+    assert sandbox.run() == "2 loaded"
+    assert sandbox.run(NUMBA_CPU_FEATURES="+sse4.2") == "2 compiled"
+    assert sandbox.run(NUMBA_CPU_NAME="generic") == "2 compiled"
+    assert sandbox.run(NUMBA_CPU_FEATURES="+avx,-avx2") == "2 loaded"

@@ -32,6 +32,7 @@ _COMMANDS = {
     "fetch": "fetch",
     "simulate": "evaluate",
     "evaluate": "evaluate",
+    "compile": "compile",
 }
 
 

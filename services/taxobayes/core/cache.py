@@ -3,12 +3,14 @@
 Numba's own cache refuses read-only folders, keys on modification times, misses edits to a callee
 in another file, and numbers its files through an index that concurrent processes race on. Here a
 file is named by a hash of all that decides its content and appears by rename, so any number of
-processes, versions and CPUs can share one folder.
+processes, versions and CPUs can share one folder. Where there is no code for this very CPU, that of
+`taxobayes compile --portable` serves.
 """
 
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import pickle
 import re
@@ -25,6 +27,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from taxobayes.core.cpus import portable_cpus
 from taxobayes.core.errors import OutputError
 from taxobayes.core.files import replacing
 
@@ -50,7 +53,7 @@ def _source_digest(path: Path) -> bytes:
 
 
 @functools.cache
-def _folders() -> list[Path]:
+def cache_folders() -> list[Path]:
     """Where to look, in order. New code goes to the first folder that takes it."""
     folders = [Path(chosen)] if (chosen := os.environ.get("TAXOBAYES_CACHE_DIR")) else []
     if user := os.environ.get("XDG_CACHE_HOME"):
@@ -67,6 +70,13 @@ def _folders() -> list[Path]:
     return folders
 
 
+@functools.cache
+def _targets(own: tuple[str, str, str]) -> list[tuple[str, str, str]]:
+    """Whose code to look for, as (platform, CPU, features). NUMBA_CPU_NAME asks for one alone."""
+    platform, _, features = own
+    return [own] if config.CPU_NAME else [own, (platform, portable_cpus(features)[0], "")]
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     """Stands in for a dispatcher's `FunctionCache`."""
 
@@ -74,14 +84,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._path = Path(function.__code__.co_filename)
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
+    def _file_name(self, signature: Any, target: tuple[str, str, str]) -> str:
         toolchain = (numba.__version__, sys.implementation.cache_tag, config.BOUNDSCHECK)
-        key = repr((str(signature), codegen.magic_tuple(), toolchain, _source_digest(self._path)))
+        key = repr((str(signature), target, toolchain, _source_digest(self._path)))
         return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._file_name(signature, context.codegen())
-        for folder in _folders():
+        names = [self._file_name(signature, it) for it in _targets(context.codegen().magic_tuple())]
+        for name, folder in itertools.product(names, cache_folders()):
             try:
                 stored = (folder / name).read_bytes()
             except OSError:
@@ -95,10 +105,11 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # holds addresses of this process
             return
+        name = self._file_name(signature, result.codegen.magic_tuple())
         payload = dumps(result._reduce())
-        for folder in _folders():
+        for folder in cache_folders():
             with contextlib.suppress(OSError, OutputError):
                 folder.mkdir(parents=True, exist_ok=True)
-                with replacing(folder / self._file_name(signature, result.codegen)) as file:
+                with replacing(folder / name) as file:
                     file.write(hashlib.sha256(payload).digest() + payload)
                 return
