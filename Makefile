@@ -34,7 +34,7 @@ $(CONSUMERS)/%/.installed: tests/consumers/requirements/%.txt
 	"$(@D)/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement $<
 	@touch $@
 
-# Needs a JDK (17 or newer) and Maven, besides the Debian packages that .ci/run names.
+# Needs a JDK (17 or newer), Maven and micromamba, besides the Debian packages that .ci/run names.
 test-deploy: dev deploy-tools
 	PATH="$(abspath $(DEPLOY))/bin:$$PATH" "$(BIN)/pytest" tests/deploy $(PYTEST_ARGS)
 
@@ -105,3 +105,12 @@ $(DEPLOY)/bin/multiqc:
 	"$(DEPLOY)/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
 		'multiqc==1.35' 'nf-core==4.2.1'
 	mkdir -p $(@D) && ln -sf ../venv/bin/nf-core ../venv/bin/multiqc $(@D)
+
+CONDA_TOOLS := apptainer docker-compose etcd helm kube-apiserver kube-controller-manager kubectl
+
+deploy-tools: $(DEPLOY)/bin/apptainer
+
+$(DEPLOY)/bin/apptainer:
+	micromamba create --yes --quiet --prefix "$(abspath $(DEPLOY))/conda" --channel conda-forge \
+		apptainer docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server
+	mkdir -p $(@D) && ln -sf $(addprefix ../conda/bin/,$(CONDA_TOOLS)) $(@D)
