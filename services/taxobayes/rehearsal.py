@@ -68,6 +68,8 @@ def _method_commands(name: str) -> Iterator[str]:
     yield f"db reshard {name} 1"
     yield f"add {name} --genomes all.tsv"
     yield f"audit impact {name} --probes reads.fq --out audit"
+    if not method_named(name, {}).by_sequence:
+        yield f"audit impact {name} --genomes all.tsv"
     yield f"audit labels {name} --out audit"
     yield f"remove {name} NC_002951.2"
     yield f"classify {name} reads.fq --out {name}-updated"
@@ -82,7 +84,6 @@ def _commands() -> Iterator[str]:
     for reads in ("reads.fq", "reads.fa", "reads.sam", "pairs.sam", "pairs.fq --interleaved"):
         yield f"classify demo/db {reads} --out sample"
         yield f"extract sample {reads} --drop unclassified --out kept"
-    yield "audit impact minimizer 1 2 --genomes all.tsv"
     yield "build markers --genomes markers.tsv --method rdp"
     yield "audit boundary markers --pairs 2 --paths 1 --out boundary"
     yield "simulate --genomes all.tsv --taxonomy taxonomy --reads 5 --out simulated"
