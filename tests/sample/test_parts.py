@@ -148,8 +148,9 @@ def plain_ladder(prior, candidates, total):
 @pytest.mark.parametrize("least", [0, 0.9, 0.999])
 def test_calls_and_confidences(least):
     rng = np.random.default_rng(3)
+    genomes = np.arange(1, 7)
     reads, means = 10 ** rng.uniform(0, 4, 6), rng.uniform(0.2, 0.9, 6)
-    mixture = Mixture(NODES, np.arange(6) % 3 > 0, reads, means, np.full(6, 0.04), 0.8, 1e7)
+    mixture = Mixture(NODES, genomes, genomes % 3 > 0, reads, means, np.full(6, 0.04), 0.8, 1e7)
     prior, totals = prior_of(mixture, TREE), rng.choice([12, 20, 60], 400).astype(np.int32)
     species = [rng.permutation(NODES)[: rng.integers(4)] for _ in totals]
     shared = [

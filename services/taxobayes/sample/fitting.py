@@ -76,7 +76,9 @@ def fit(census: Census, legend: Legend) -> Findings:
     catalogue, k = legend.catalogue, legend.parameters["k"]
     tree, reads = catalogue.tree, _fitted_reads(census)
     species = np.unique(np.append(census.species, reads.species))
-    mixture = Mixture.even(species, _VAGUE[0], _ceiling(reads, k), census.unmatched)
+    mixture = Mixture.even(
+        species, np.bincount(catalogue.nodes), _VAGUE[0], _ceiling(reads, k), census.unmatched
+    )
     for _ in range(_ROUNDS):
         mixture = _improved(mixture, reads, prior_of(mixture, tree, strangers=False))
 

@@ -166,12 +166,12 @@ class _Scorer:
 class _Judge:
     def __init__(self, method: _Engine, catalogue: Catalogue) -> None:
         self._method, self._tree = method, catalogue.tree
-        self._species = np.unique(catalogue.nodes)
+        self._counts = np.bincount(catalogue.nodes)
         self._genomes = _genome_voters(catalogue)
 
     @functools.cached_property
     def _unseen(self) -> Prior:
-        return prior_of(unseen_sample(self._species), self._tree)
+        return prior_of(unseen_sample(self._counts), self._tree)
 
     def featurise(self, batch: ReadBatch) -> Features:
         return distinct(self._method.keys(batch), batch.mates)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import F32, F64, I32, Bools
+from taxobayes.core.arrays import F32, F64, I32, I64, Bools
 from taxobayes.core.kernels import kernel
 from taxobayes.methods.minimizer.posterior import LEVELS, Prior
 from taxobayes.taxonomy.ranks import canonical_rank
@@ -16,12 +16,13 @@ _RINGS = ("genus", "family", "order", "class", "phylum", "domain")
 
 # Round figures that minimise the log loss of the confidences on held-out genomes.
 _TAIL = 0.2  # of a species' reads have any level: islands, plasmids and conserved genes
-_LEAK = 0.25  # of a strain's reads would match relatives, were it wholly unlike its references
+_LEAK = 0.2  # of a strain's reads would match relatives, were it wholly unlike its references
 _TILT = 3.0  # how strongly those reads lean to levels below the strain's own
 _UNKNOWN = 0.1  # the same for an organism that is not in the database
 _REACH = 0.25 * np.exp(-MIDDLES)  # what is left of a leak after each further rank
 _STEEPNESS = 2.0  # for a strain that is the same as its references
 _CHANCE = 2e-4  # for each read that matches nothing
+_POOLING, _MOST_POOLED = 0.2, 64  # the power by which genomes win reads by luck, up to so many
 _MOST_FOREIGN = 0.5  # strangers for each read of its own that a present species gets
 
 
@@ -29,6 +30,7 @@ class Mixture(NamedTuple):
     """For each species that reads match, the organism behind them."""
 
     species: I32
+    genomes: I64  # in the references
     present: Bools  # whether that is the species itself, or else an unknown relative
     reads: F64
     mean: F64  # of their levels, from 0 to 1
@@ -37,11 +39,22 @@ class Mixture(NamedTuple):
     unmatched: float  # reads with no candidate
 
     @classmethod
-    def even(cls, species: I32, mean: float, ceiling: float, unmatched: float) -> "Mixture":
-        """One read of each species, of no very certain level."""
+    def even(
+        cls, species: I32, genomes: I64, mean: float, ceiling: float, unmatched: float
+    ) -> "Mixture":
+        """One read of each species, of no very certain level. `genomes` is for each node."""
         ones = np.ones(species.size)
         variance = ones * mean * (1 - mean) / 4
-        return cls(species, ones > 0, ones, ones * mean, variance, ceiling, float(unmatched))
+        return cls(
+            species,
+            genomes[species],
+            ones > 0,
+            ones,
+            ones * mean,
+            variance,
+            ceiling,
+            float(unmatched),
+        )
 
     def profiles(self) -> F64:
         """For each species, the share of its reads at each level: a beta with a flat tail."""
@@ -52,10 +65,11 @@ class Mixture(NamedTuple):
         return beta + _TAIL / LEVELS
 
 
-def unseen_sample(species: I32) -> Mixture:
+def unseen_sample(genomes: I64) -> Mixture:
     """What to assume of a read on its own: any species is as likely as another, its strain is
     about 2% from the references, and a long read may have 4% of errors."""
-    return Mixture.even(species, mean=0.65, ceiling=0.4, unmatched=species.size)
+    species = np.flatnonzero(genomes).astype(np.int32)
+    return Mixture.even(species, genomes, mean=0.65, ceiling=0.4, unmatched=species.size)
 
 
 @functools.lru_cache(maxsize=2)
@@ -86,7 +100,9 @@ def prior_of(mixture: Mixture, tree: Tree, *, strangers: bool = True) -> Prior:
     species, present, mean = mixture.species, mixture.present[:, None], mixture.mean[:, None]
     reads = mixture.reads[:, None] * mixture.profiles()
     own, leaks, beyond = np.zeros((3, len(tree), LEVELS), np.float32)
-    own[species] = reads * present
+    # Many genomes hold many variants, which match a relative's reads and their errors by luck.
+    handicap = np.minimum(mixture.genomes, _MOST_POOLED) ** -_POOLING
+    own[species] = reads * present * handicap[:, None]
     if strangers:
         leaky = _LEAK * (1 - mean) ** 1.5 * np.exp(_TILT * (mean - MIDDLES))
         leaks[species] = reads * np.where(present, leaky, _UNKNOWN)
@@ -94,6 +110,6 @@ def prior_of(mixture: Mixture, tree: Tree, *, strangers: bool = True) -> Prior:
     # Leaks vary a hundredfold between pairs, and a rare species shows that it got no large one.
     foreign = mixture.present * beyond[species].sum(axis=1) / mixture.reads
     strangeness, steepness = np.ones((2, len(tree)))
-    strangeness[species] /= 1 + foreign / _MOST_FOREIGN
+    strangeness[species] = handicap / (1 + foreign / _MOST_FOREIGN)
     steepness[species] = _STEEPNESS * mixture.mean**2
     return Prior(own, beyond, strangeness, steepness, mixture.ceiling, _CHANCE * mixture.unmatched)
