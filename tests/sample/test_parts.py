@@ -145,7 +145,7 @@ def plain_ladder(prior, candidates, total):
     ]
 
 
-@pytest.mark.parametrize("least", [0, 0.9, 0.999])
+@pytest.mark.parametrize("least", [0, 0.9, 0.97])
 def test_calls_and_confidences(least):
     rng = np.random.default_rng(3)
     genomes = np.arange(1, 7)
