@@ -1,12 +1,15 @@
-"""Times the rdp method against Debian's rdp-classifier, in training and in classifying."""
+"""Times the rdp method against Debian's rdp-classifier, and the audit's what-if additions."""
 
 import argparse
+import itertools
 import random
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from xopen import xopen
 
 from benchmarks.timing import (
@@ -19,6 +22,10 @@ from benchmarks.timing import (
     print_header,
     print_row,
 )
+from taxobayes.audit.boundary_paths import neighbours, walk
+from taxobayes.audit.whatif import Addition, WhatIf
+from taxobayes.core.batch import ReadBatch
+from taxobayes.database.snapshot import Snapshot
 
 JAR = "/usr/share/rdp-classifier/rdp_classifier.jar"
 RANKS = ("rootrank", "domain", "phylum", "class", "order", "family", "genus")
@@ -103,6 +110,20 @@ def genera_in(allrank: Path) -> list[str]:
     return [row.split("\t")[-3] for row in allrank.read_text().splitlines()]
 
 
+def time_what_ifs(db: Path, reads: Path, threads: int) -> list[tuple[float, int]]:
+    """The seconds and the rescored probes of each of 50 additions, for 10,000 probes."""
+    engine, rng = WhatIf(Snapshot.open(db), threads), np.random.default_rng(1)
+    letters = [it.encode() for _, it in itertools.islice(records(reads), 10_000)]
+    probes, costs = engine.prepare(ReadBatch.of([b""] * len(letters), letters)), []
+    for pair in itertools.islice(neighbours(engine, rng), 51):
+        path = walk(engine, pair, rng)
+        addition = Addition(path.letters(path.crossings[0] - 1), int(path.nodes[0]))
+        start = time.perf_counter()
+        rescored = engine.after([addition], probes).rescored
+        costs.append((time.perf_counter() - start, rescored))
+    return costs[1:]  # the first loads the kernels
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fasta", type=Path, help="the sequences of RDP's training set 19")
@@ -127,12 +148,17 @@ def main() -> None:
             "Classify": (measure(their_classifying(model, reads, theirs)), median(runs)),
         }
         pairs = zip(genera_in(theirs), genera_in(folder / "sample.allrank.tsv"), strict=True)
+        seconds, rescored = zip(*time_what_ifs(db, reads, options.threads), strict=True)
         same = sum(their == our for their, our in pairs)
     print_header("Task", "Program", *COST_COLUMNS, "Times as fast")
     for task, (their, our) in costs.items():
         print_row(task, "rdp-classifier", *their.cells(), "1")
         print_row(task, "taxobayes", *our.cells(), f"{their.wall / our.wall:.1f}")
     print(f"\nThe genus is the same for {same:,} of {options.amplicons:,} amplicons.")
+    print(
+        f"One what-if addition takes {np.median(seconds):.3f} s (at most {max(seconds):.3f} s) "
+        f"and rescores {np.median(rescored):.0f} probes (at most {max(rescored)})."
+    )
 
 
 if __name__ == "__main__":

@@ -166,14 +166,16 @@ class _Experiment:
             across_phyla=self._across_phyla(before, after),
         )
 
-    def series(self, paths: Sequence[EditPath]) -> Iterator[Turn]:
-        """Adds the last step before each path's first crossing; measures after 1, 2, 4, ..."""
+    def series(self, effects: Sequence[Effect]) -> Iterator[Turn]:
+        """Adds each pair's worst sequence in turn, and measures after 1, 2, 4, ... of them."""
+        pairs = itertools.groupby(effects, lambda effect: self._paths[effect.path - 1].pair)
+        chosen = [max(own, key=lambda it: (it.changed, -it.distance)) for _, own in pairs]
         engine, additions = self._engine, list[Addition]()
-        for count, path in enumerate(paths, 1):
-            letters = path.letters(path.crossings[0] - 1)
+        for count, effect in enumerate(chosen, 1):
+            letters = self._addition(effect.path, effect.step).letters
             alone = engine.prepare(ReadBatch.of([b""], [letters]))
             additions.append(Addition(letters, int(engine.after(additions, alone).nodes[0])))
-            if count.bit_count() == 1 or count == len(paths):
+            if count.bit_count() == 1 or count == len(chosen):
                 before, after = self._moves(additions)
                 yield Turn(count, before.size, self._across_phyla(before, after))
 
@@ -231,7 +233,7 @@ def audit_boundaries(
         [experiment.row(number) for number in range(1, len(paths) + 1)],
         [np.select([it.nodes == it.nodes[0], it.nodes == it.nodes[-1]], [0, 1], 2) for it in paths],
         effects,
-        list(experiment.series(list({path.pair: path for path in paths}.values()))),
+        list(experiment.series(effects)),
         worst,
         experiment.record(worst),
         experiment.moves(worst),

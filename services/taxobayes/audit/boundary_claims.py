@@ -62,8 +62,8 @@ def _nearness(audit: BoundaryAudit) -> tuple[str, str]:
     tail = sum(math.comb(more + fewer, k) for k in range(min(more, fewer) + 1))
     p = min(2 * tail / 2 ** (more + fewer), 1)
     return _verdict(more - fewer, p), (
-        f"an addition within {NEAR} edits relabels {means[:, 0].mean():.1f} probes on average, and "
-        f"one {FAR} or more away {means[:, 1].mean():.1f}; near is worse for {more} of "
+        f"an addition within {NEAR} edits relabels {means[:, 0].mean():.2f} probes on average, and "
+        f"one {FAR} or more away {means[:, 1].mean():.2f}; near is worse for {more} of "
         f"{len(means)} pairs, and far for {fewer} (sign test, p = {p:.2g})"
     )
 
@@ -90,9 +90,9 @@ def _support(audit: BoundaryAudit) -> tuple[str, str]:
     as_large = sum(abs(rng.permutation(x) @ y) >= abs(x @ y) - 1e-9 for _ in range(_SHUFFLES))
     p, middle = (as_large + 1) / (_SHUFFLES + 1), min(np.median(sizes), sizes.max() - 1) // 1
     return _verdict(-float(x @ y), p), (
-        f"an addition near a boundary relabels {means[sizes <= middle].mean():.1f} probes on "
+        f"an addition near a boundary relabels {means[sizes <= middle].mean():.2f} probes on "
         f"average for a class of up to {middle:.0f} sequences, and "
-        f"{means[sizes > middle].mean():.1f} for a larger one (Spearman's coefficient "
+        f"{means[sizes > middle].mean():.2f} for a larger one (Spearman's coefficient "
         f"{x @ y:.2f} over {sizes.size} classes, p = {p:.2g})"
     )
 
