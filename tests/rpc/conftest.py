@@ -1,5 +1,4 @@
 import contextlib
-import functools
 import os
 
 import pytest
@@ -47,10 +46,10 @@ def server(serve_for_module, world_db):
 def sharded(world):
     """The world's database for a method and a number of shards. Tests must not change it."""
 
-    @functools.cache
     def build(shards, method="minimizer"):
         db = world.folder / f"db-{method}-{shards}"
-        api.build(db, world.table(), world.taxonomy, method=method, shards=shards)
+        if not db.exists():
+            api.build(db, world.table(), world.taxonomy, method=method, shards=shards)
         return db
 
     return build

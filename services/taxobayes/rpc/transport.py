@@ -28,7 +28,7 @@ _LONGEST_DETAILS = 2400  # bytes, each of which may be escaped as three
 
 
 def connection_options(timeout: float, message_bytes: int) -> list[tuple[str, int]]:
-    """For both ends: pings find a dead peer within about `timeout` seconds."""
+    """For both ends: pings find a dead peer within 1.5 × `timeout` seconds."""
     half = int(500 * timeout)
     return [
         ("grpc.keepalive_time_ms", half),
