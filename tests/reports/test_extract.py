@@ -16,7 +16,7 @@ from taxobayes.core.arrays import end_to_end
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.reports.extraction import SavedCalls, chosen_records
-from tests.world import reverse_complement, rows_of, taxobayes
+from tests.world import SPECIES, reverse_complement, rows_of, taxobayes
 
 
 @given(st.lists(st.tuples(st.binary(), st.binary(), st.booleans())), st.integers(1, 2))
@@ -33,7 +33,7 @@ def test_calls_stay_in_step_however_batches_are_cut(saved_cuts, read_cuts, renam
         for start, end in itertools.pairwise([0, *sorted(cuts), 30]):
             ids = [b"r%d" % (it + (it == renamed)) for it in range(start, end)]
             heads = ReadBatch.of(ids, [b"ACGT"] * len(ids)).heads()
-            yield heads, np.arange(start, end, dtype=np.int32)
+            yield heads, np.arange(start, end) % 3 == 0
 
     calls = SavedCalls(batches(saved_cuts, None))
     taken = (calls.take("file", heads) for heads, _ in batches(read_cuts, renamed))
@@ -41,7 +41,7 @@ def test_calls_stay_in_step_however_batches_are_cut(saved_cuts, read_cuts, renam
         with pytest.raises(InputError, match=f"read {renamed + 1} is 'r{renamed + 1}'"):
             list(taken)
     else:
-        assert np.concatenate(list(taken)).tolist() == list(range(30))
+        assert np.concatenate(list(taken)).tolist() == [it % 3 == 0 for it in range(30)]
         calls.finish("file")
 
 
@@ -63,11 +63,16 @@ class Pairs:
     def extract(self, out, **options):
         return api.extract(self.prefix, self.one, out, mates=self.two, **options)
 
-    def expected(self, wanted, mates=(0, 1), prefix=None):
-        lineages = (
-            self.study.lineage(int(row[2])) for row in rows_of(f"{prefix or self.prefix}.calls.tsv")
-        )
-        kept = itertools.compress(self.records, map(wanted, lineages))
+    def expected(self, wanted, mates=(0, 1), prefix=None, dropped=()):
+        def suspected(row):
+            counts = [tuple(map(int, it.split(":"))) for it in row[4].split()]
+            best = (taxid for taxid, shared in counts if 0 < shared == counts[0][1])
+            vague = int(row[2]) not in SPECIES
+            return vague and any({*self.study.lineage(it)} & {*dropped} for it in best)
+
+        rows = rows_of(f"{prefix or self.prefix}.calls.tsv")
+        chosen = (wanted(self.study.lineage(int(row[2]))) and not suspected(row) for row in rows)
+        kept = itertools.compress(self.records, chosen)
         return b"".join(read[mate] for read in kept for mate in mates)
 
 
@@ -81,7 +86,7 @@ def pairs(tmp_path_factory, study):
     [
         ({"keep": [10]}, lambda it: 10 in it),
         ({"keep": " alpha  SP11"}, lambda it: 11 in it),
-        ({"drop": ["Beta"]}, lambda it: 20 not in it),
+        ({"drop": [20]}, lambda it: 20 not in it),
         ({"keep": ["Unclassified"]}, lambda it: 0 in it),
         ({"drop": [0]}, lambda it: 0 not in it),
         ({"keep": ["root"]}, lambda it: 1 in it),
@@ -90,10 +95,21 @@ def pairs(tmp_path_factory, study):
 )
 def test_mates_stay_together_and_unchanged(pairs, tmp_path, choice, wanted):
     done = pairs.extract(tmp_path / "1.fq", out_mates=tmp_path / "2.fq", **choice)
-    assert (tmp_path / "1.fq").read_bytes() == pairs.expected(wanted, [0])
-    assert (tmp_path / "2.fq").read_bytes() == pairs.expected(wanted, [1])
-    assert 0 < done.kept == pairs.expected(wanted, [0]).count(b"\n") // 4 < done.reads
+    one, two = (pairs.expected(wanted, [mate], dropped=choice.get("drop", ())) for mate in (0, 1))
+    assert (tmp_path / "1.fq").read_bytes() == one
+    assert (tmp_path / "2.fq").read_bytes() == two
+    assert 0 < done.kept == one.count(b"\n") // 4 < done.reads
     assert done.reads == len(pairs.records)
+
+
+def test_a_host_does_not_escape_by_being_traced_back(pairs, tmp_path):
+    """At this threshold hardly a read keeps its species."""
+    api.report(pairs.prefix, tmp_path / "sure", formats="calls", min_confidence=1)
+    pairs.extract(tmp_path / "out.fq", drop=[11], min_confidence=1)
+    rows, text = rows_of(tmp_path / "sure.calls.tsv"), (tmp_path / "out.fq").read_text()
+    host = [row[1] for row in rows if row[4].startswith("11:") and row[2] != "11"]
+    assert host and text
+    assert not [id for id in host if f"@{id}/" in text]
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
@@ -123,7 +139,10 @@ def test_several_runs_of_many_blocks(study, pairs, tmp_path):
     api.extract(tmp_path / "s", runs, out, interleaved=True, drop=[10], threads=3)
     assert out.read_bytes().startswith(b"\x28\xb5\x2f\xfd")
     with xopen(out, "rb") as file:
-        assert file.read() == pairs.expected(lambda it: 10 not in it, prefix=tmp_path / "s") * 41
+        assert (
+            file.read()
+            == pairs.expected(lambda it: 10 not in it, prefix=tmp_path / "s", dropped=[10]) * 41
+        )
 
 
 def test_wrapped_fasta_from_pipe_to_pipe(study, world, tmp_path):

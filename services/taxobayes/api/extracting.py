@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, Bools
+from taxobayes.core.arrays import I64
 from taxobayes.core.batch import Heads
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.files import Outputs, check_writable
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.resources import Resources
 from taxobayes.reports.evidence import load_evidence
-from taxobayes.reports.extraction import Records, SavedCalls, chosen_records, packed, wanted_nodes
+from taxobayes.reports.extraction import Choice, Records, SavedCalls, chosen_records, packed
 from taxobayes.sequences.reads import Block, ReadFiles, check_readable, read_blocks
 from taxobayes.sequences.streams import name_of
 
@@ -50,8 +50,8 @@ def extract(
     targets = _paths(out) + _paths(out_mates or ())
     saved = load_evidence(result, min_confidence, threads)
     _check_targets(targets, [saved.path, *(it for run in runs for it in run.paths)])
-    wanted = wanted_nodes(saved.tree, _taxa(keep), _taxa(drop))
-    calls = SavedCalls((heads, batch.nodes) for heads, batch in saved.batches())
+    selection = Choice(saved.tree, _taxa(keep), _taxa(drop))
+    calls = SavedCalls((heads, selection.wanted(batch)) for heads, batch in saved.batches())
 
     def render(choice: tuple[list[Records], I64]) -> tuple[list[bytes | memoryview], int]:
         records, chosen = choice
@@ -64,7 +64,7 @@ def extract(
     kept = 0
     with (
         Outputs() as outputs,
-        contextlib.closing(_choices(runs, calls, wanted, threads)) as choices,
+        contextlib.closing(_choices(runs, calls, threads)) as choices,
     ):
         for path in set(targets) - {_STDOUT}:
             outputs.open(path)
@@ -114,7 +114,7 @@ def _opened(block: Block) -> tuple[Heads, list[Records]]:
 
 
 def _choices(
-    runs: list[ReadFiles], calls: SavedCalls, wanted: Bools, threads: int
+    runs: list[ReadFiles], calls: SavedCalls, threads: int
 ) -> Generator[tuple[list[Records], I64], None, None]:
     """Each block's records, and which of its reads are wanted."""
     openers: dict[int, int] = {}  # for each mate, the '>' or '@' that begins its records
@@ -122,7 +122,7 @@ def _choices(
         name = name_of(run.reads)
         with contextlib.closing(read_blocks(run)) as blocks:
             for heads, records in ordered_map(_opened, blocks, threads):
-                chosen = np.flatnonzero(wanted[calls.take(name, heads)])
+                chosen = np.flatnonzero(calls.take(name, heads))
                 for mate, (text, _) in enumerate(records):
                     if openers.setdefault(mate, text[0]) != text[0]:
                         raise InputError(f"{name}: FASTA and FASTQ cannot go into one file")

@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from xopen import xopen
 
-from taxobayes.core.arrays import I32, I64, U8, Bools
+from taxobayes.core.arrays import I64, U8, Bools, owners_of
 from taxobayes.core.batch import Heads
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.intrinsics import copy_bytes
 from taxobayes.core.kernels import kernel
+from taxobayes.core.scores import Calls
 from taxobayes.sequences.parsing import same_text
 from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
 
@@ -45,20 +46,32 @@ def _clade(tree: Tree, taxon: str) -> slice:
     return slice(nodes[0], tree.ends[nodes[0]])
 
 
-def wanted_nodes(tree: Tree, keep: Sequence[str], drop: Sequence[str]) -> Bools:
-    """For each node, and then for the unclassified: in a kept clade, if any, and no dropped one."""
-    if not keep and not drop:
-        raise UsageError("name a taxon to --keep or to --drop")
-    allowed = np.ones(len(tree) + 1, np.bool_)
-    for taxon in drop:
-        allowed[_clade(tree, taxon)] = False
-    kept = np.full_like(allowed, not keep)
-    for taxon in keep:
-        clade = _clade(tree, taxon)
-        if not allowed[clade][0]:
-            raise UsageError(f"--keep {taxon!r} lies within what --drop removes")
-        kept[clade] = True
-    return kept & allowed
+class Choice:
+    """Which reads are in a kept clade, if any is named, and in no dropped one."""
+
+    def __init__(self, tree: Tree, keep: Sequence[str], drop: Sequence[str]) -> None:
+        if not keep and not drop:
+            raise UsageError("name a taxon to --keep or to --drop")
+        # Each of these is for every node, and then for the unclassified.
+        self._dropped = np.zeros(len(tree) + 1, np.bool_)
+        for taxon in drop:
+            self._dropped[_clade(tree, taxon)] = True
+        self._kept = np.full_like(self._dropped, not keep)
+        for taxon in keep:
+            clade = _clade(tree, taxon)
+            if self._dropped[clade][0]:
+                raise UsageError(f"--keep {taxon!r} lies within what --drop removes")
+            self._kept[clade] = True
+        self._vague = np.append(tree.ends > np.arange(1, len(tree) + 1), True)
+
+    def wanted(self, calls: Calls) -> Bools:
+        """A read that got no species is also dropped if nothing matches it better than a dropped
+        species does. Otherwise a host's reads that were traced back to its genus would get out."""
+        wanted: Bools = self._kept[calls.nodes] & ~self._dropped[calls.nodes]
+        reads = owners_of(calls.starts)
+        best = calls.shared == calls.shared[calls.starts[reads]]
+        wanted[reads[best & self._dropped[calls.species] & self._vague[calls.nodes[reads]]]] = False
+        return wanted
 
 
 @kernel
@@ -89,22 +102,22 @@ def _described(heads: Heads, read: int) -> str:
 
 class _Pending(NamedTuple):
     heads: Heads
-    nodes: I32
+    wanted: Bools
     start: int  # the first read that has not been asked for
 
 
 class SavedCalls:
     """Hands out saved calls in step with the reads, and checks that they are the same reads."""
 
-    def __init__(self, batches: Iterable[tuple[Heads, I32]]) -> None:
+    def __init__(self, batches: Iterable[tuple[Heads, Bools]]) -> None:
         self._batches: Iterator[_Pending] = (_Pending(*it, 0) for it in batches if it[1].size)
         self._pending = next(self._batches, None)
         self.taken = 0
 
-    def take(self, file: str, heads: Heads) -> I32:
-        """The nodes of the next reads."""
-        nodes, done = np.empty(heads.id_starts.size - 1, np.int32), 0
-        while done < nodes.size:
+    def take(self, file: str, heads: Heads) -> Bools:
+        """Whether each of the next reads is wanted."""
+        wanted, done = np.empty(heads.id_starts.size - 1, np.bool_), 0
+        while done < wanted.size:
             if self._pending is None:
                 raise InputError(
                     f"{file}: has more reads than the {self.taken:,} classified. {_ADVICE}"
@@ -114,17 +127,17 @@ class SavedCalls:
                 raise InputError(f"{file}: pairs were classified. Give --mates or --interleaved")
             if saved.mates < heads.mates:
                 raise InputError(f"{file}: single reads were classified, not pairs. {_ADVICE}")
-            count = min(nodes.size - done, calls.size - start)
+            count = min(wanted.size - done, calls.size - start)
             if (i := _first_difference(heads, done, saved, start, count)) >= 0:
                 raise InputError(
                     f"{file}: read {self.taken + i + 1:,} is {_described(heads, done + i)}, but "
                     f"the one classified was {_described(saved, start + i)}. {_ADVICE}"
                 )
-            nodes[done : done + count] = calls[start : start + count]
+            wanted[done : done + count] = calls[start : start + count]
             done, start, self.taken = done + count, start + count, self.taken + count
             more = start < calls.size
             self._pending = _Pending(saved, calls, start) if more else next(self._batches, None)
-        return nodes
+        return wanted
 
     def finish(self, file: str) -> None:
         if self._pending is not None:
