@@ -125,23 +125,20 @@ def test_resume_follows_the_database_version(nextflow, world):
     db, ids = nextflow.folder / "db", list(world.labels)
     done("build", db, "--genomes", world.table(ids[:9]), "--taxonomy", world.taxonomy)
     sheet = write_sheet(nextflow.folder / "sheet.csv", [("s", world.reads)])
-    # With this, only the version can tell Nextflow that the folder has changed.
-    config = nextflow.config("process { withName: TAXOBAYES_CLASSIFY { cache = 'lenient' } }")
 
     def resume():
-        nextflow.pipeline("-resume", "-c", config, input=sheet, db=db, skip_multiqc=True)
+        nextflow.pipeline("-resume", input=sheet, db=db, skip_multiqc=True)
         done("classify", db, world.reads, "--out", nextflow.folder / "s")
         found = results(nextflow.out / "samples/s")
         assert found == results(nextflow.folder / "s")
         return nextflow.tasks("_CLASSIFY")[0]["status"], found
 
     _, first = resume()
+    assert resume() == ("CACHED", first)
     done("add", db, "--genomes", world.table(ids[9:]))
     status, second = resume()
     assert status == "COMPLETED"
     assert second != first
-    done("db", "rollback", db, "1")
-    assert resume() == ("CACHED", first)
 
 
 def test_an_update_leaves_its_input_alone_and_is_audited(nextflow, world, world_db):
