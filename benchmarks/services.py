@@ -58,7 +58,9 @@ class Bench:
             idle = [it.metric("process_cpu_seconds_total") for it in servers]
             result = timing.alternate(remote, embedded, repeats, outputs)
             print_header("Two shards, s", "Embedded, s", "Ratio")
-            print_row(*(f"{it:.2f}" for it in (result.first.wall, result.second.wall, result.ratio)))
+            print_row(
+                *(f"{it:.2f}" for it in (result.first.wall, result.second.wall, result.ratio))
+            )
 
             print_header("Process", "CPU s", "Peak MB", "Bytes in a read", "Bytes out a read")
             print_row("embedded", *result.second.cells()[1:], "", "")
