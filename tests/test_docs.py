@@ -1,0 +1,35 @@
+"""The manual's Python examples run, and its links lead somewhere."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import taxobayes
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_python_examples(tmp_path, monkeypatch, capsys):
+    shutil.copytree(Path(taxobayes.__file__).parent / "demo_data", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text())
+    exec("\n".join(examples), {})
+    assert "10710 Lambdavirus lambda" in capsys.readouterr().out
+    assert (tmp_path / "study.html").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert not [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()]
