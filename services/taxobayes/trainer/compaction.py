@@ -12,7 +12,7 @@ from taxobayes.trainer.workshop import Workshop
 DROP = -1
 # A segment is merged with the smaller ones once they reach 1/RATIO of its size. So each byte is
 # rewritten about RATIO times for each RATIO-fold growth, and a shard has a handful of segments.
-RATIO = 8
+RATIO = 4
 SMALL_BYTES = 96 << 20  # segments under this are always merged, which takes about a second
 _MOST_SOURCES = 64
 
