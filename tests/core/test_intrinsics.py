@@ -120,3 +120,27 @@ def test_bounds_are_checked_on_request(monkeypatch):
     assert load(np.zeros(9, np.uint8), 1) == 0
     with pytest.raises(IndexError):
         load(np.zeros(9, np.uint8), 2)
+
+
+@numba.njit
+def least_masked_sum(masks, bases, more, rows):
+    table = np.empty(masks.size * intrinsics.LANES, np.uint8)
+    for i in range(masks.size):
+        intrinsics.mask_row(table, i * intrinsics.LANES, masks[i], bases[i], more)
+    return table, intrinsics.least_sum(table, rows)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 2**40), st.integers(0, 255)), min_size=3, max_size=3),
+    texts,
+    st.lists(st.integers(0, 2)),
+)
+def test_rows_of_bytes(masked, more, rows):
+    lanes = range(intrinsics.LANES)
+    plain = [
+        [0 if mask >> i & 1 else min(base + more[i], 255) for i in lanes] for mask, base in masked
+    ]
+    masks, bases = map(np.array, zip(*masked, strict=True))
+    table, least = least_masked_sum(masks, bases, array_of(more), np.array(rows, np.int64))
+    assert table.reshape(3, -1).tolist() == plain
+    assert least == min(255, *(sum(plain[row][i] for row in rows) for i in lanes))

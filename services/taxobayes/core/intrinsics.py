@@ -15,7 +15,8 @@ from numba.extending import intrinsic
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _BYTES = _I8.as_pointer()
 _FALSE = ir.IntType(1)(0)
-LANES = 32  # the width of a row for `add_rows` and `expand_row`
+LANES = 32  # the width of a row, for the intrinsics that work on rows
+_ADD_BYTES = f"llvm.uadd.sat.v{LANES}i8"
 # For each byte, the place of each set bit among the set bits; negative for the others.
 _PLACES = bytes(
     (byte % (1 << bit)).bit_count() if byte >> bit & 1 else 0x80
@@ -230,6 +231,42 @@ def expand_row(_: Any, out: Any, packed: Any, start: Any, mask: Any, base: Any, 
             start = builder.add(start, builder.ctpop(byte))
 
     return _emitting(types.void, emit, out, packed, start, mask, base, less)
+
+
+@_intrinsic
+def mask_row(_: Any, out: Any, at: Any, mask: Any, base: Any, more: Any) -> Any:
+    """Fills LANES bytes: 0 where `mask` has a bit, and otherwise base + more[lane], up to 255."""
+
+    def emit(to: _Emitter, out: Any, at: Any, mask: Any, base: Any, more: Any) -> None:
+        builder, vector = to.builder, ir.VectorType(_I8, LANES)
+        base = builder.insert_element(vector(None), builder.trunc(base, _I8), _I32(0))
+        base = builder.shuffle_vector(base, base, ir.VectorType(_I32, LANES)(None))
+        row = to.call(_ADD_BYTES, vector, base, to.load(more, _I64(0), vector, LANES))
+        bits = builder.trunc(mask, ir.IntType(LANES))
+        row = builder.select(
+            builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES)), vector(None), row
+        )
+        address = builder.bitcast(to.address(out, at, _I64(LANES)), vector.as_pointer())
+        builder.store(row, address, align=1)
+
+    return _emitting(types.void, emit, out, at, mask, base, more)
+
+
+@_intrinsic
+def least_sum(_: Any, table: Any, rows: Any) -> Any:
+    """Adds up, to at most 255, the LANES bytes of each int64 row, and gives the least sum."""
+
+    def emit(to: _Emitter, table: Any, rows: Any) -> Any:
+        builder, vector = to.builder, ir.VectorType(_I8, LANES)
+        sums = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, rows.nitems) as loop:
+            first = builder.mul(to.load(rows, loop.index, _I64, 8), _I64(LANES))
+            row = to.load(table, first, vector, LANES)
+            builder.store(to.call(_ADD_BYTES, vector, builder.load(sums), row), sums)
+        least = to.call(f"llvm.vector.reduce.umin.v{LANES}i8", _I8, builder.load(sums))
+        return builder.zext(least, _I64)
+
+    return _emitting(types.int64, emit, table, rows)
 
 
 @_intrinsic

@@ -19,6 +19,7 @@ from taxobayes.core.parallel import ordered_map
 from taxobayes.methods.rdp.words import WORD_LENGTH, WORDS, Coded, shift_in
 
 HOLDING = (1 << LANES) - 1  # the bits of a cell that stand for classes
+STEPS = 8
 _PART = 4096  # the words that a thread takes at a time
 IMPOSSIBLE = np.float32(-np.inf)
 
@@ -53,6 +54,9 @@ class Model(NamedTuple):
     log_priors: F32
     log_sizes: F32  # ln(1 + sequences) for each lane of each block; infinite past the last class
     ceilings: F32  # word after word, the highest log-likelihood in each block; padded to LANES
+    # How far a class that lacks a word is at least short of the ceiling, in 1/STEPS, in two parts:
+    gaps: U8  # laid out as the ceilings are, for the block's smallest class
+    handicaps: U8  # for each lane, what its own size adds
 
 
 def padded(count: int) -> int:
@@ -183,13 +187,14 @@ def _derive(counts: Counts, priors: Priors, least: F32, first: int, end: int, mo
         entry, ceilings = counts.firsts[word], model.ceilings[word * width_of(model) :]
         for block in range(least.size):
             holding = counts.cells[word * least.size + block] & HOLDING
-            ceiling = priors.logs[word] - least[block]
+            ceiling = absent = priors.logs[word] - least[block]
             while holding:
                 size = counts.sizes[block * LANES + trailing_zeros(holding)]
                 value = log_likelihood(priors, word, counts.entries[entry], size)
                 model.entries[entry], ceiling = value, max(ceiling, value)
                 entry, holding = entry + 1, holding & holding - 1
             ceilings[block] = ceiling
+            model.gaps[word * width_of(model) + block] = min(int(STEPS * (ceiling - absent)), 255)
 
 
 def derive_model(counts: Counts, priors: Priors, threads: int) -> Model:
@@ -198,8 +203,18 @@ def derive_model(counts: Counts, priors: Priors, threads: int) -> Model:
     entries = np.zeros(counts.entries.size + LANES, np.float32)
     least = log_sizes.reshape(-1, LANES).min(axis=1)
     ceilings = aligned(WORDS * padded(least.size))
+    gaps = np.zeros(ceilings.size, np.uint8)
+    handicaps = np.minimum(STEPS * (log_sizes - least.repeat(LANES)), 255).astype(np.uint8)
     model = Model(
-        counts.nodes, counts.cells, counts.firsts, entries, priors.logs, log_sizes, ceilings
+        counts.nodes,
+        counts.cells,
+        counts.firsts,
+        entries,
+        priors.logs,
+        log_sizes,
+        ceilings,
+        gaps,
+        handicaps,
     )
 
     def derive(first: int) -> None:
@@ -210,6 +225,6 @@ def derive_model(counts: Counts, priors: Priors, threads: int) -> Model:
 
 
 def table_memory(classes: int) -> int:
-    """The bytes of the cells and the ceilings."""
+    """The bytes of the cells, the ceilings and the gaps."""
     blocks = padded(classes) // LANES
-    return WORDS * (8 * blocks + 4 * padded(blocks))
+    return WORDS * (8 * blocks + 5 * padded(blocks))

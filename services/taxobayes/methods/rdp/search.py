@@ -3,17 +3,30 @@
 A *round* is the whole query (round 0) or one trial. Rounding is monotonic, so a block's ceilings,
 added in a round's order, are at least the score of each of its classes. Only a block whose sum
 reaches a round's best score so far is opened, and the result is that of scoring every class.
+
+Before that comes a cheaper test, in bytes: each word that a class lacks leaves it short of the
+ceiling by a known amount, and often every class of the block is too far short to win.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import F32, F64, I32, I64, starts_of
-from taxobayes.core.intrinsics import LANES, add_rows, copy_bytes, expand_row, prefetch
+from taxobayes.core.arrays import F32, F64, I32, I64, U8, starts_of
+from taxobayes.core.intrinsics import (
+    LANES,
+    add_rows,
+    copy_bytes,
+    equal_mask32,
+    expand_row,
+    least_sum,
+    mask_row,
+    prefetch,
+    trailing_zeros,
+)
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import Features
-from taxobayes.methods.rdp.model import IMPOSSIBLE, Model, aligned, blocks_of, width_of
+from taxobayes.methods.rdp.model import IMPOSSIBLE, STEPS, Model, aligned, blocks_of, width_of
 from taxobayes.methods.rdp.ties import Ties, wins_tie
 from taxobayes.methods.rdp.words import WORDS
 from taxobayes.taxonomy.tree import UNCLASSIFIED
@@ -64,6 +77,7 @@ class Room(NamedTuple):
     best: F32  # for each round, the highest score so far
     rounds: I64  # those in which the open block competes
     hopes: I32  # for each block still to open, the rounds that it might win after the first block
+    shortfalls: U8  # word after word, for each lane
 
     @classmethod
     def of(cls, model: Model, words: int, trials: int = 0, min_words: int = 0) -> "Room":
@@ -77,6 +91,7 @@ class Room(NamedTuple):
             np.empty(trials + 1, np.float32),
             np.empty(trials + 1, np.int64),
             np.empty(model.ceilings.size // WORDS, np.int32),
+            aligned(words * LANES // 4).view(np.uint8),
         )
 
 
@@ -103,6 +118,9 @@ def _draw(words: int, trials: Trials, room: Room) -> None:
 def _add_ceilings(model: Model, words: I64, room: Room) -> int:
     """Fills in the limits, and returns the most promising block."""
     width = width_of(model)
+    for word in words:
+        for lane in range(0, width, 16):
+            prefetch(model.ceilings, word * width + lane)
     for lane in range(0, width, LANES):
         for i, word in enumerate(words):
             copy_bytes(room.tile, i * LANES, model.ceilings, word * width + lane, 4 * LANES)
@@ -148,15 +166,52 @@ def _promising(block: int, room: Room) -> int:
 
 
 @inline
+def _fall_short(model: Model, block: int, words: I64, places: I64, room: Room) -> None:
+    """Fills the rows of shortfalls for some places in the list of words."""
+    handicaps = model.handicaps[block * LANES :]
+    cells, blocks = model.cells[block:], blocks_of(model)
+    gaps, width = model.gaps[block:], width_of(model)
+    for place in places:
+        prefetch(cells, words[np.uint64(place)] * blocks)
+    for place in places:
+        word = words[np.uint64(place)]
+        cell, gap = cells[np.uint64(word * blocks)], gaps[np.uint64(word * width)]
+        mask_row(room.shortfalls, place * LANES, cell, gap, handicaps)
+
+
+@inline
+def _is_whole(rounds: int, room: Room) -> bool:
+    """Whether some rounds draw so many words that it is quicker to take every word once."""
+    return rounds * (room.edges[-1] - room.edges[-2]) >= room.edges[1]  # type: ignore[no-any-return]
+
+
+@inline
+def _screen(model: Model, block: int, words: I64, count: int, room: Room) -> int:
+    """Strikes off the listed rounds in which every class falls too far short."""
+    whole, kept = _is_whole(count, room), 0
+    if whole:
+        _fall_short(model, block, words, room.draws[: words.size], room)
+    for round in room.rounds[:count]:
+        draws, best = room.draws[room.edges[round] : room.edges[round + 1]], room.best[round]
+        if not whole:
+            _fall_short(model, block, words, draws, room)
+        rounding = draws.size * (1 - best) * 2.0**-18  # well above that of any of these sums
+        lead = room.limits[round * room.hopes.size + block] - best + rounding
+        room.rounds[np.uint64(kept)] = round
+        kept += least_sum(room.shortfalls, draws) <= STEPS * lead
+    return kept
+
+
+@inline
 def _contest(round: int, rivals: I32, draws: I64, room: Room, ties: Ties, nodes: I32) -> None:
     """Lets the classes of the open block compete in one round."""
     top = add_rows(room.sums, 0, room.tile, draws, LANES)
     if top >= room.best[round] and top > IMPOSSIBLE:
-        for lane in range(LANES):
-            if room.sums[lane] == top and (
-                top > room.best[round] or wins_tie(ties, round, rivals[lane], nodes[round])
-            ):
-                nodes[round], room.best[round] = rivals[lane], top
+        lanes = equal_mask32(room.sums.view(np.int32), 0, np.float32(top).view(np.int32))
+        while lanes:
+            rival, lanes = rivals[trailing_zeros(lanes)], lanes & lanes - 1
+            if top > room.best[round] or wins_tie(ties, round, rival, nodes[round]):
+                nodes[round], room.best[round] = rival, top
 
 
 @inline
@@ -198,8 +253,11 @@ def _search(
         if patch.classes.size:  # its block goes first, where no ceiling can rule it out
             block = patch.classes[read] // LANES
         while block >= 0:
-            rounds, rivals = room.rounds[: _promising(block, room)], model.nodes[block * LANES :]
-            whole = rounds.size * (room.edges[-1] - room.edges[-2]) >= words.size
+            count = _promising(block, room)
+            if step and count:
+                count = _screen(model, block, words, count, room)
+            rounds, rivals = room.rounds[:count], model.nodes[block * LANES :]
+            whole = _is_whole(count, room)
             if whole:
                 _open(model, block, words, room.draws[: words.size], room)
             if patch.classes.size and step == 0:
