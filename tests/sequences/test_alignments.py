@@ -132,3 +132,25 @@ def test_cram_takes_a_local_reference_and_never_fetches_one(tmp_path, monkeypatc
         finally:
             server.shutdown()
     assert requests == []
+
+
+@pytest.mark.parametrize("in_memory", [16, 1 << 20])
+def test_mates_that_separate_late_are_refused(tmp_path, monkeypatch, in_memory):
+    monkeypatch.setattr(alignments, "SURVEY_BYTES", 400)
+    monkeypatch.setattr(alignments, "_LONE_BYTES", in_memory)
+    together = [(f"p{i}", flag, "A") for i in range(20) for flag in (77, 141)]
+    firsts, seconds = ([(f"q{i}", flag, "C") for i in range(9)] for flag in (77, 141))
+    path = write(tmp_path / "r.bam", together + firsts + seconds[:5])
+    assert "the mates of 5 of its pairs lie apart" in outcome(path, block_bytes=200)
+    assert len(read(write(path, together + firsts[:5] * 2 + seconds[5:]))) == 20 + 10 + 4
+
+
+def test_read_numbers_are_told_from_spot_numbers(tmp_path):
+    names = ["S.7.1", "S.7.2", "S.1", "S.2", "T.a.1", "T.a.1"]
+    path = write(tmp_path / "r.bam", zip(names, [77, 141] * 3, "ACGTAC", strict=True))
+    assert read(path) == [
+        (b"S.7", b"A", b"C"),
+        (b"S.1", b"G", b""),
+        (b"S.2", b"", b"T"),
+        (b"T.a.1", b"A", b"C"),
+    ]

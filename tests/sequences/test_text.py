@@ -110,6 +110,17 @@ def test_mates_that_do_not_match(tmp_path):
     assert "record 3: the file ends before this read's mate" in outcome(odd, interleaved=True)
 
 
+def test_mates_numbered_with_a_dot(tmp_path):
+    def named(name, ids):
+        return saved(tmp_path / name, fastq((id, b"A") for id in ids.split()))
+
+    ones, twos = named("1", b"S.1.1 S.2.1 S.1 S.2"), named("2", b"S.1.2 S.2.2 S.1 S.2")
+    assert [row[0] for row in read(ones, twos)] == [b"S.1", b"S.2", b"S.1", b"S.2"]
+    assert read(named("both", b"S.9.1 S.9.2"), interleaved=True) == [(b"S.9", b"A", b"A")]
+    assert "is not the mate" in outcome(named("1", b"S.1.1"), named("2", b"S.2.2"))
+    assert "record 4" in outcome(named("single", b"S.1 S.2 S.3 S.4"), interleaved=True)
+
+
 def test_unreadable_paths(tmp_path):
     assert "No such file" in outcome(tmp_path / "absent")
     assert "it is a folder" in outcome(tmp_path)

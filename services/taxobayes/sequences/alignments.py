@@ -2,18 +2,22 @@
 
 import contextlib
 import re
+import tempfile
 from collections.abc import Iterator
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from taxobayes.core.errors import InputError
-from taxobayes.sequences.bam import BamCutter, header_size, survey
+from taxobayes.core.files import writing
+from taxobayes.sequences.bam import BamCutter, header_size, lone_keys, survey
 from taxobayes.sequences.chunks import RECORD_LIMIT, Chunk, cut_stream
 from taxobayes.sequences.samtools import through_samtools
 from taxobayes.sequences.streams import Stream
 
 SURVEY_BYTES = 4 << 20  # how much of a file says whether it is paired, and how it is ordered
+_LONE_BYTES = 8 << 20  # of lone reads' hashes in memory; more go to a temporary file
 _TO_BAM = ("view", "--no-PG", "-u", "-")
 _COLLATE = ("collate", "--no-PG", "-u", "-O", "-n", "128", "-")
 
@@ -45,6 +49,24 @@ def _layout(stream: Stream) -> _Layout:
     return _Layout(paired, paired and (by_position or mostly_lone or len(set(lone)) < len(lone)))
 
 
+def _check_lone(label: str, file: IO[bytes]) -> None:
+    """Refuses a file in which two reads that were taken as lone are each other's mates."""
+    size = file.tell()
+    file.seek(0)
+    if size > _LONE_BYTES:
+        keys = np.asarray(np.memmap(file, np.uint64, "r+"))
+    else:
+        keys = np.frombuffer(bytearray(file.read()), np.uint64)
+    keys.sort()
+    step = _LONE_BYTES // keys.itemsize
+    parts = (keys[at : at + step + 1] for at in range(0, keys.size, step))
+    if apart := sum(np.count_nonzero(part[1:] ^ part[:-1] == 1) for part in parts):
+        raise InputError(
+            f"{label}: the mates of {apart:,} of its pairs lie apart, and would count as two reads. "
+            "Bring them together with `samtools sort -n`"
+        )
+
+
 def alignment_chunks(
     stream: Stream, interleaved: bool, block_bytes: int
 ) -> Iterator[tuple[Chunk, int]]:
@@ -59,5 +81,11 @@ def alignment_chunks(
             stream = stack.enter_context(through_samtools(stream, *_COLLATE))
         stream.read(len(_peek_header(stream)))
         mates = 2 if layout.paired or interleaved else 1
+        lone = stack.enter_context(tempfile.SpooledTemporaryFile(_LONE_BYTES))
         for chunk in cut_stream(stream, BamCutter(stream.label, mates), block_bytes):
+            if mates == 2:
+                with writing(Path("TMPDIR")):
+                    lone.write(lone_keys(chunk).tobytes())
+                    lone.flush()
             yield chunk, mates
+        _check_lone(stream.label, lone)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, U8
-from taxobayes.core.intrinsics import copy_bytes
+from taxobayes.core.arrays import I64, U8, U64
+from taxobayes.core.intrinsics import copy_bytes, find_byte
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.sequences.chunks import (
     COLUMNS,
@@ -18,7 +18,7 @@ from taxobayes.sequences.chunks import (
     record_error,
 )
 from taxobayes.sequences.fastx import AT, LF, PLUS
-from taxobayes.sequences.parsing import same_text, without_mate_number
+from taxobayes.sequences.parsing import dotted_number, same_text, without_mate_number
 
 # Offsets in a record, counted from its length field.
 _NAME_SIZE, _CIGAR_OPERATIONS, _FLAG, _BASES, _NAME = 12, 16, 18, 20, 36
@@ -26,6 +26,8 @@ _PAIRED, _REVERSE, _FIRST, _SECOND, _NOT_PRIMARY = 0x1, 0x10, 0x40, 0x80, 0x900
 # The letter of each 4-bit code, and then of its complement.
 _LETTERS = np.frombuffer(b"=ACMGRSVTWYHKDBN=TGKCYSBAWRDMHVN", np.uint8)
 _NO_QUALITY, _STAND_IN_QUALITY, _TOP_QUALITY, _PHRED_ZERO = 0xFF, 1, 93, 33
+_DOT = ord(".")
+_FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 @inline
@@ -94,13 +96,23 @@ def _frame(text: U8, before: int, frames: I64) -> tuple[int, int, int, int, bool
 
 
 @inline
+def _stem_end(text: U8, start: int) -> int:
+    """The end of a name, less a /1 or /2, or the read number of RUN.SPOT.READ if its flag agrees."""
+    name, end = start + _NAME, _name_end(text, start)
+    side = _flag(text, start) & (_FIRST | _SECOND)
+    if side and side == _FIRST * dotted_number(text, name, end):
+        return end - 2 if find_byte(text, _DOT, name, end) < end - 2 else end
+    return without_mate_number(text, name, end)
+
+
+@inline
 def _are_mates(text: U8, one: int, two: int) -> bool:
     side = _flag(text, one) & (_FIRST | _SECOND)
     if side and side == _flag(text, two) & (_FIRST | _SECOND):
         return False
-    one_end = without_mate_number(text, one + _NAME, _name_end(text, one))
-    two_end = without_mate_number(text, two + _NAME, _name_end(text, two))
-    return same_text(text, one + _NAME, one_end, text, two + _NAME, two_end)
+    if same_text(text, one + _NAME, _name_end(text, one), text, two + _NAME, _name_end(text, two)):
+        return True
+    return same_text(text, one + _NAME, _stem_end(text, one), text, two + _NAME, _stem_end(text, two))
 
 
 @kernel
@@ -160,6 +172,26 @@ def survey(text: U8) -> tuple[int, list[bytes]]:
     lone = one[flagged & (one == two)].tolist()
     names = [text[at + _NAME : at + _NAME + int(text[at + _NAME_SIZE])].tobytes() for at in lone]
     return int(np.count_nonzero(flagged & (one != two))), names
+
+
+@kernel
+def _hash_lone(text: U8, pairs: I64, keys: U64) -> int:
+    count = 0
+    for row in range(0, len(pairs), 2):
+        start = pairs[row, START]
+        if start == pairs[row + 1, START] and _flag(text, start) & _PAIRED:
+            key = _FNV_BASIS
+            for at in range(start + _NAME, _stem_end(text, start)):
+                key = (key ^ np.uint64(text[at])) * _FNV_PRIME
+            keys[count] = key << np.uint64(1) | np.uint64(_flag(text, start) & _SECOND != 0)
+            count += 1
+    return count
+
+
+def lone_keys(chunk: Chunk) -> U64:
+    """A hash of each paired read that has no mate beside it. Mates differ in the last bit alone."""
+    keys = np.empty(len(chunk.frames) // 2, np.uint64)
+    return keys[: _hash_lone(chunk.text, chunk.frames, keys)]
 
 
 @inline

@@ -21,7 +21,7 @@ from taxobayes.sequences.chunks import (
 from taxobayes.sequences.fastx import LF, SPACE, TAB, is_space, skip_spaces, without_cr
 
 _ROWS_AHEAD = 16  # another core read the text, so it is fetched before it is needed
-_SLASH, _ONE, _TWO = b"/12"
+_SLASH, _DOT, _ONE, _TWO = b"/.12"
 _A, _C, _G, _N, _T = b"acgnt"
 
 _BASE, _AMINO_ACID, _BLANK, _FOREIGN = range(4)
@@ -117,6 +117,13 @@ def without_mate_number(text: U8, start: int, end: int) -> int:
 
 
 @inline
+def dotted_number(text: U8, start: int, end: int) -> int:
+    """1 or 2 for a name that ends in .1 or .2, as from `fastq-dump -I`, and otherwise 0."""
+    dotted = end - start > 2 and text[end - 2] == _DOT and _ONE <= text[end - 1] <= _TWO
+    return 1 + int(text[end - 1] == _TWO) if dotted else 0
+
+
+@inline
 def same_text(text: U8, start: int, end: int, other: U8, other_start: int, other_end: int) -> bool:
     if end - start != other_end - other_start:
         return False
@@ -149,6 +156,9 @@ def _copy_ids(
             end = without_mate_number(text, start, end)
             mate_start, mate_end = _id(mate_text, mate_frames, row)
             mate_end = without_mate_number(mate_text, mate_start, mate_end)
+            # Only where they differ: SRR1.2 on both mates is the second spot's whole name.
+            if dotted_number(text, start, end) + dotted_number(mate_text, mate_start, mate_end) == 3:
+                end, mate_end = end - 2, mate_end - 2
             if not same_text(text, start, end, mate_text, mate_start, mate_end):
                 return row
         copy_bytes(ids, to, text, start, end - start)
