@@ -77,3 +77,10 @@ def test_pipe_is_written_in_place_and_its_closing_is_an_error(tmp_path):
     with pytest.raises(OutputError, match="Broken pipe"), replacing(pipe) as file:
         os.close(reader)
         file.write(b"text")
+
+
+def test_a_file_that_the_shell_opened_is_appended_to(tmp_path):
+    (tmp_path / "all").write_bytes(b"earlier ")
+    with (tmp_path / "all").open("ab") as shell, replacing(Path(f"/dev/fd/{shell.fileno()}")) as it:
+        it.write(b"later")
+    assert contents(tmp_path) == {"all": b"earlier later"}

@@ -172,3 +172,32 @@ def test_build_overwrites_nothing(world, db, tmp_path):
     (tmp_path / "mine" / "objects").mkdir(parents=True)
     with pytest.raises(DatabaseError, match="holds other files"):
         api.build(tmp_path / "mine", world.table(), world.taxonomy)
+
+
+@pytest.mark.parametrize("linked", ["manifest.json", "objects"])
+def test_an_update_does_not_reach_through_links(world, db, tmp_path, linked):
+    staged, before = shutil.copytree(db, tmp_path / "staged"), files_of(db)
+    (staged / linked).rename(tmp_path / "aside")
+    (staged / linked).symlink_to(db / linked)
+    with pytest.raises(DatabaseError, match="is a link into"):
+        api.Database(staged).prune()
+    api.Database(staged).add(world.table(["s11-1"]), out=tmp_path / "new")
+    assert api.Database(tmp_path / "new").verify()
+    assert files_of(db) == before
+
+
+def test_a_linked_folder_and_objects_on_another_disk_can_be_updated(db, tmp_path):
+    (db / "objects").symlink_to((db / "objects").rename(tmp_path / "disk"))
+    (tmp_path / "link").symlink_to(db)
+    assert api.Database(tmp_path / "link").prune() == [1]
+    assert api.Database(db).verify()
+
+
+def test_what_cannot_be_swept_does_not_fail_an_update(db):
+    (db / "objects" / "@eaDir").mkdir()
+    assert api.Database(db).prune() == [1]
+
+
+def test_a_build_takes_the_root_of_a_new_disk(world, tmp_path):
+    (tmp_path / "lost+found").mkdir()
+    assert api.build(tmp_path, world.table(["s11-0"]), world.taxonomy).genomes == 1

@@ -1,13 +1,14 @@
 """Building, updating and inspecting databases."""
 
 import functools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from taxobayes.core.errors import UsageError
+from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
 from taxobayes.database import contents
@@ -42,6 +43,8 @@ def _each(items: str | int | Iterable[str | int]) -> list[str]:
 
 def label_of(given: int | str) -> Label:
     """A taxid, or a lineage such as `d__Bacteria;...;s__Escherichia coli`."""
+    if re.search("[\ud800-\udfff]", str(given)):  # how Python holds an argument's stray bytes
+        raise InputError(f"the label {given!r} is not UTF-8 text")
     return int(given) if str(given).strip().isdecimal() else parse_lineage(str(given))
 
 

@@ -1,5 +1,6 @@
 """The command line: argument parsing, progress and messages only."""
 
+import errno
 import importlib
 import os
 import signal
@@ -73,12 +74,31 @@ def run(arguments: list[str]) -> int:
         return _fail(error, 2 if isinstance(error, UsageError) else 1)
     except MemoryError:
         return _fail("out of memory. Set --max-memory to what this job may use.", 1)
+    except UnicodeEncodeError as error:
+        return _fail(f"{error.object[max(error.start - 40, 0) : error.end]!r} is not UTF-8 text", 1)
     except OSError as error:
+        if error.errno == errno.EMFILE:
+            return _fail("too many open files. Raise `ulimit -n`, or use fewer shards.", 1)
         return _fail(f"{error.filename or 'standard output'}: {error.strerror}", 1)
     return status or 0
 
 
+def _prepare_streams() -> None:
+    """A closed stream gets a stand-in, or the next file to be opened would take its number."""
+    # Input and output are opened the wrong way round, so that to use them still fails.
+    for name, mode, access in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+        if mode == "w":  # a name that the locale cannot spell is no reason to fail
+            getattr(sys, name).reconfigure(errors="backslashreplace")
+
+
 def main() -> NoReturn:
+    _prepare_streams()
     tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
     status = run(sys.argv[1:])

@@ -67,6 +67,8 @@ def build(database: Path, shards: int | None, shard: str | None, **settings: Any
     if piece is None:
         echo_change(change, each_added=False)
     else:
+        for id, why in change.skipped:
+            click.echo(f"skipped {id}: {why}")
         click.echo(f"built piece {shard}; run `taxobayes db finalise` when all are built")
 
 

@@ -14,6 +14,7 @@ from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources, format_size
 from taxobayes.core.scores import Features, Rule, Runs
 from taxobayes.core.spool import Spool
+from taxobayes.database.manifest import MOST_SHARDS
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
 from taxobayes.sequences.samples import Sample
@@ -26,10 +27,12 @@ def fits(snapshot: Snapshot, rule: Rule, resources: Resources) -> bool:
     """Whether all the shards can be loaded at once. Refuses a shard that cannot be at all."""
     needs = [memory_needed(snapshot, shard, rule) for shard in range(snapshot.manifest.shards)]
     if max(needs) > resources.memory:
+        shards = 2 * sum(needs) // resources.spare + 1
+        split = f", or split the database with `taxobayes db reshard {snapshot.folder} {shards}`"
         raise DatabaseError(
             f"{snapshot.folder}: a shard needs {format_size(max(needs))} of memory, but the limit "
-            f"is {format_size(resources.memory)}. Raise --max-memory, or split the database with "
-            f"`taxobayes db reshard {snapshot.folder} {2 * sum(needs) // resources.spare + 1}`."
+            f"is {format_size(resources.memory)}. Raise --max-memory"
+            f"{split if len(needs) < shards <= MOST_SHARDS else ''}."
         )
     return len(needs) == 1 or sum(needs) <= resources.spare
 

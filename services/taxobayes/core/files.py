@@ -11,6 +11,8 @@ from typing import BinaryIO
 from taxobayes.core.errors import OutputError, UsageError
 
 PARTIAL = ".partial"
+# A name in these may stand for a file that the shell opened, perhaps to append to it.
+_DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
 @contextlib.contextmanager
@@ -66,8 +68,8 @@ class Outputs:
         with writing(path):
             if path.is_dir():
                 raise OSError(errno.EISDIR, "it is a folder")
-            if path.exists() and not path.is_file():
-                self._files[path] = path.open("wb")
+            if path.exists() and (not path.is_file() or path.parent in _DESCRIPTORS):
+                self._files[path] = path.open("ab")
             else:
                 final = path.resolve()
                 aside = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}{PARTIAL}")

@@ -1,10 +1,13 @@
 """Settings of the whole process. The command line makes them; a library must not."""
 
+import contextlib
 import ctypes
 import gc
 import os
+import resource
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_OPEN_FILES = (10_240, 1 << 16)  # the first is all that some versions of macOS allow
 
 
 def tune_process() -> None:
@@ -13,6 +16,13 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing Numba makes objects by the hundred thousand, and hardly any garbage.
     gc.set_threshold(500_000)
+    # Each segment stays open, twice if it is mapped, and the usual soft limit is 1,024 or 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in _OPEN_FILES:
+        with contextlib.suppress(ValueError, OSError):
+            if 0 <= soft < wanted:
+                allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
     # By default glibc gives each batch's arrays back to the system, and faults them in again.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)

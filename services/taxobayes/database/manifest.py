@@ -13,6 +13,7 @@ from taxobayes.database.segment import SegmentEntry, damaged
 FORMAT = 1
 MANIFEST = "manifest.json"
 OBJECTS = "objects"
+MOST_SHARDS = 4096
 VERSION_LIKE = re.compile(r"\d+|[0-9a-f]{6,}")
 
 

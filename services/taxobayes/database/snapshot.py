@@ -102,9 +102,15 @@ class Snapshot:
         shards: I64 = held.argmax(axis=1)[nodes]
         return shards
 
+    @functools.cached_property
+    def _sources_by_shard(self) -> list[list[Source]]:
+        needed: list[list[Source]] = [[] for _ in range(self.manifest.shards)]
+        homes = np.append(self.placement, -1)
+        for each, rows in sorted(self.sources, key=lambda source: -source.segment.entry.size):
+            for shard in set(homes[rows].tolist()) - {-1}:
+                needed[shard].append(Source(each, np.where(homes[rows] == shard, rows, -1)))
+        return needed
+
     def sources_of(self, shard: int) -> list[Source]:
         """The segments that one shard needs, largest first, with that shard's genomes alone."""
-        own = np.append(self.placement == shard, False)
-        sources = [Source(each, np.where(own[rows], rows, -1)) for each, rows in self.sources]
-        needed = [source for source in sources if (source.slots >= 0).any()]
-        return sorted(needed, key=lambda source: -source.segment.entry.size)
+        return self._sources_by_shard[shard]

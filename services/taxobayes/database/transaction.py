@@ -22,6 +22,7 @@ PIECES = "pieces"  # shards built as separate jobs
 @contextlib.contextmanager
 def transaction(folder: Path, progress: Progress) -> Iterator[None]:
     """Writers take turns. An interrupt, like a kill, keeps finished work for the next try."""
+    _check_own(folder)
     with writing(folder), (folder / LOCK).open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -38,12 +39,25 @@ def transaction(folder: Path, progress: Progress) -> Iterator[None]:
         _sweep(folder)
 
 
+def _check_own(folder: Path) -> None:
+    """An update through links to another database's files would replace or sweep those."""
+    for name in (MANIFEST, OBJECTS):
+        home = (folder / name).resolve().parent
+        if home != folder.resolve() and (name == MANIFEST or (home / MANIFEST).exists()):
+            raise DatabaseError(
+                f"{folder / name}: is a link into {home}, which an update here would damage. "
+                "Update that database, or a copy made with `cp -rL`, or use `add --out`."
+            )
+
+
 def _sweep(folder: Path) -> None:
     needed = Manifest.read(folder).objects if (folder / MANIFEST).exists() else set()
     (folder / JOURNAL).unlink(missing_ok=True)
     for path in [*(folder / OBJECTS).iterdir(), *folder.glob(f".{MANIFEST}.*{PARTIAL}")]:
         if path.name not in needed:
-            path.unlink()
+            # Such as the .nfs file that stands for a deleted segment while a reader has it open.
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def check_vacant(folder: Path) -> None:
@@ -55,7 +69,7 @@ def check_vacant(folder: Path) -> None:
         )
     with writing(folder):
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    own = {LOCK, JOURNAL, OBJECTS, PIECES} if LOCK in names else {PIECES, "lost+found"}
+    own = {PIECES, "lost+found", *((LOCK, JOURNAL, OBJECTS) if LOCK in names else ())}
     if other := sorted(name for name in names - own if not name.startswith(".")):
         raise DatabaseError(
             f"{folder}: holds other files, such as {other[0]}. Choose a new folder."

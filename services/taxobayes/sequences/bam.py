@@ -112,7 +112,9 @@ def _are_mates(text: U8, one: int, two: int) -> bool:
         return False
     if same_text(text, one + _NAME, _name_end(text, one), text, two + _NAME, _name_end(text, two)):
         return True
-    return same_text(text, one + _NAME, _stem_end(text, one), text, two + _NAME, _stem_end(text, two))
+    return same_text(
+        text, one + _NAME, _stem_end(text, one), text, two + _NAME, _stem_end(text, two)
+    )
 
 
 @kernel

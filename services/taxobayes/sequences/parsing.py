@@ -157,7 +157,10 @@ def _copy_ids(
             mate_start, mate_end = _id(mate_text, mate_frames, row)
             mate_end = without_mate_number(mate_text, mate_start, mate_end)
             # Only where they differ: SRR1.2 on both mates is the second spot's whole name.
-            if dotted_number(text, start, end) + dotted_number(mate_text, mate_start, mate_end) == 3:
+            if (
+                dotted_number(text, start, end) + dotted_number(mate_text, mate_start, mate_end)
+                == 3
+            ):
                 end, mate_end = end - 2, mate_end - 2
             if not same_text(text, start, end, mate_text, mate_start, mate_end):
                 return row

@@ -9,7 +9,7 @@ from pathlib import Path
 from taxobayes.core.errors import DatabaseError, InputError, UsageError
 from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources
-from taxobayes.database.manifest import MANIFEST, OBJECTS
+from taxobayes.database.manifest import MANIFEST, MOST_SHARDS, OBJECTS
 from taxobayes.database.objects import share_object
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.database.transaction import PIECES, check_vacant, creating
@@ -18,8 +18,6 @@ from taxobayes.references.reference import References
 from taxobayes.trainer.adding import Addition, Admission
 from taxobayes.trainer.draft import Change, Draft
 from taxobayes.trainer.workshop import Workshop
-
-MOST_SHARDS = 4096
 
 
 def check_shards(shards: int) -> None:
@@ -76,7 +74,7 @@ def _pieces_in(folders: Sequence[Path]) -> list[Snapshot]:
         if plan != plans[0]:
             raise DatabaseError(
                 f"{pieces[0].folder} and {piece.folder} were built from different references or "
-                "options. Build every piece with the same command."
+                "options. Build every piece with the same command, and delete those of other tries."
             )
     shards, by_number = plans[0][0], {int(it.entry.reason.split()[0]): it for it in pieces}
     if missing := [f"{i}/{shards}" for i in range(1, shards + 1) if i not in by_number]:
