@@ -62,7 +62,7 @@ def _check_lone(label: str, file: IO[bytes]) -> None:
     parts = (keys[at : at + step + 1] for at in range(0, keys.size, step))
     if apart := sum(np.count_nonzero(part[1:] ^ part[:-1] == 1) for part in parts):
         raise InputError(
-            f"{label}: the mates of {apart:,} of its pairs lie apart, and would count as two reads. "
+            f"{label}: the mates of {apart:,} of its pairs lie apart, and would count twice. "
             "Bring them together with `samtools sort -n`"
         )
 

@@ -97,7 +97,7 @@ def _frame(text: U8, before: int, frames: I64) -> tuple[int, int, int, int, bool
 
 @inline
 def _stem_end(text: U8, start: int) -> int:
-    """The end of a name, less a /1 or /2, or the read number of RUN.SPOT.READ if its flag agrees."""
+    """The end of a name, less a /1 or /2, or the READ of RUN.SPOT.READ if its flag agrees."""
     name, end = start + _NAME, _name_end(text, start)
     side = _flag(text, start) & (_FIRST | _SECOND)
     if side and side == _FIRST * dotted_number(text, name, end):
