@@ -111,10 +111,13 @@ def test_the_scripts_compile_in_the_strict_syntax(tool, tmp_path):
 def test_nf_core_modules_lint_passes(tool, shared_data, tmp_path):
     """The linter reads its schemas from a clone of nf-core's modules, so it gets a small one."""
     clone = tmp_path / "clone"
-    shutil.copytree(PIPELINE, clone, ignore=shutil.ignore_patterns("plugin", "local", ".nf-test"))
+    for part in ("modules/taxobayes", "tests"):
+        shutil.copytree(PIPELINE / part, clone / part)
+    shutil.copy(PIPELINE / ".nf-core.yml", clone)
     shutil.copytree(shared_data / "nf-core", clone / "modules", dirs_exist_ok=True)
     git = "git -c user.name=test -c user.email=test@localhost"
-    for command in ("init -b main", "add .", "commit -m modules", "remote add origin ."):
+    tracking = ("remote add -f origin .", "branch -u origin/main")
+    for command in ("init -b main", "add .", "commit -m modules", *tracking):
         subprocess.run(f"{git} {command}".split(), cwd=clone, check=True, capture_output=True)
     (tmp_path / "nextflow").symlink_to(tool("nextflow-strict"))  # it needs 25.04.4 or newer
     run = subprocess.run(

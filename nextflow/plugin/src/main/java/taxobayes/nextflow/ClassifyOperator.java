@@ -128,7 +128,7 @@ final class ClassifyOperator {
                     }
                 } catch (Failure failure) {
                     failed = true;
-                    session.abort(failure);
+                    Service.of(session).abort(failure);
                 }
             }
         };

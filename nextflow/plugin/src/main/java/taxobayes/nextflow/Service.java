@@ -52,7 +52,7 @@ final class Service {
         local = new LocalService(database, settings, onDisk.resolve("taxobayes"));
         client = new Client(local.awaitAddress(settings.startTimeout()), settings);
         client.awaitHealthy(settings.startTimeout(), local::checkAlive);
-        local.onDeath(session::abort);
+        local.onDeath(this::abort);
         record();
     }
 
@@ -72,6 +72,14 @@ final class Service {
         info.put("shards", served.getShards());
         info.put("software", served.getSoftware());
         return info;
+    }
+
+    /** Ends the run from any thread. Session.abort alone would not say why. */
+    void abort(Failure failure) {
+        if (!session.isAborted()) {
+            LOG.error(failure.getMessage());
+            session.abort(failure);
+        }
     }
 
     private void record() {
