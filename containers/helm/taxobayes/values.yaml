@@ -19,7 +19,8 @@ credentials:
   # Whether every client must also show a certificate.
   mutualTls: false
 
-# The user and group that own the database's files. Neither may be root.
+# The user and group that own the database's files. Neither may be root. With most kinds of
+# storage, Kubernetes gives the whole volume to this group.
 user: 10001
 group: 10001
 
