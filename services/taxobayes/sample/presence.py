@@ -61,7 +61,9 @@ def _split(species: I32, shared: I32, totals: I32, prior: Prior, out: Claims) ->
 def claims_of(census: Census, prior: Prior) -> Claims:
     drawn = census.drawn
     claims = Claims(*np.zeros((5, drawn.size)))
-    _split(drawn["species"], drawn["shared"], drawn["total"], prior, claims)
+    # A field of a tiny sample is contiguous and others' are not; copies need one signature.
+    species, shared, totals = (drawn[name].copy() for name in ("species", "shared", "total"))
+    _split(species, shared, totals, prior, claims)
     return claims
 
 
