@@ -9,7 +9,7 @@ from taxobayes.core.resources import Resources
 from taxobayes.database.segment import Segment, write_segment
 from taxobayes.database.snapshot import Source
 from taxobayes.methods.method import Sketch
-from taxobayes.methods.minimizer import merging
+from taxobayes.methods.minimizer import merging, pages
 from taxobayes.methods.minimizer.colours import joined
 from taxobayes.methods.minimizer.pages import load_pages, load_shard, look_up
 
@@ -34,8 +34,12 @@ def sketched(folder, sets, key_bits, resources):
 
 
 def holders(segment, keys):
-    found = np.empty_like(keys)
+    found, in_bursts = np.empty((2, keys.size), np.int64)
     look_up(load_pages(segment, 1), keys, found)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pages, "VAST_BYTES", 0)
+        look_up(load_pages(segment, 1), keys, in_bursts)
+    assert (in_bursts == found).all()
     (starts, words), _, _ = joined([Source(segment, np.arange(segment.serials.size))], 1)
     members = {
         colour: {

@@ -70,15 +70,18 @@ class Membership(NamedTuple):
 def _renumbered(source: Source, palette: Palette, threads: int) -> I64:
     segment, renaming = source.segment, Renaming.of(source.slots)
 
-    def renamed(chunk: int) -> Colours:
-        stored = Colours(starts_of(segment.chunk("lengths", chunk)), segment.chunk("words", chunk))
+    def renamed(chunks: I64) -> Colours:
+        lengths, words = (
+            np.concatenate([segment.chunk(name, chunk) for chunk in chunks.tolist()])
+            for name in ("lengths", "words")
+        )
+        stored = Colours(starts_of(lengths), words)
         each = np.arange(stored.starts.size)
         return unions(stored, renaming, each, each[:-1])
 
-    sizes = segment.chunk_sizes("words")
-    filled = [chunk for chunk, size in enumerate(sizes) if size]
-    chunks = ordered_map(renamed, filled, threads if sum(sizes) > 1 << 24 else 1)
-    return np.concatenate([[0], *map(palette.number, chunks)])
+    megabytes = starts_of(segment.chunk_sizes("words"))[:-1] >> 20
+    groups = np.split(np.arange(megabytes.size), np.flatnonzero(np.diff(megabytes)) + 1)
+    return np.concatenate([[0], *map(palette.number, ordered_map(renamed, groups, threads))])
 
 
 class _Tally(NamedTuple):
@@ -182,6 +185,7 @@ def _count(
 @kernel
 def _translate(colours: I64, set_of: I64) -> None:
     for i in range(colours.size):
+        prefetch(set_of, colours[min(i + LANES, colours.size - 1)])
         colours[i] = set_of[np.uint64(colours[i])]
 
 

@@ -24,6 +24,9 @@ MOST_INNER_BITS = 43  # so that a key times a number of lines fits 63 bits
 _LINE = 64
 _LOAD = 0.92  # keys for each slot; about one look-up in eight then goes on to the list
 _AHEAD = 32  # keys between asking for a line and reading it
+# In a larger table, finding a line's address in the page tables takes longer than reading it, and
+# a prefetch holds up the work behind it meanwhile.
+VAST_BYTES = 1 << 29
 _BLOCK = 512  # keys between visits to the lists
 
 
@@ -257,13 +260,25 @@ def _search(pages: Pages, key: int) -> int:
     return 0
 
 
+@inline
+def _read_lines(pages: Pages, keys: I64, places: I64) -> None:
+    """Brings the keys' lines into the cache, in a loop so short that many misses overlap."""
+    for i in range(keys.size):
+        places[i] = _locate(pages, keys[i])[2]
+    for i in range(keys.size):
+        places[i] = pages.data[np.uint64(places[i])]
+
+
 @kernel
-def _look_up(pages: Pages, keys: I64, colours: I64, doubts: I64) -> None:
+def _look_up(pages: Pages, keys: I64, colours: I64, doubts: I64, vast: bool) -> None:
     for first in range(0, keys.size, _BLOCK):
         count = 0
+        if vast:
+            _read_lines(pages, keys[first : first + _BLOCK], doubts)
         for i in range(np.uint64(first), np.uint64(min(first + _BLOCK, keys.size))):
-            later = min(i + np.uint64(_AHEAD), np.uint64(keys.size - 1))
-            prefetch(pages.data, _locate(pages, keys[later])[2])
+            if not vast:
+                later = min(i + np.uint64(_AHEAD), np.uint64(keys.size - 1))
+                prefetch(pages.data, _locate(pages, keys[later])[2])
             colours[i], doubt = _glance(pages, keys[i])
             doubts[np.uint64(count)] = i
             count += doubt
@@ -273,12 +288,12 @@ def _look_up(pages: Pages, keys: I64, colours: I64, doubts: I64) -> None:
 
 def look_up(pages: Pages, keys: I64, colours: I64) -> None:
     """Sets the colour of each key, or 0."""
-    doubts = np.empty(_BLOCK, np.int64)
+    doubts, vast = np.empty(_BLOCK, np.int64), pages.data.size > VAST_BYTES
     if not pages.sieve.words.size:
-        _look_up(pages, keys, colours, doubts)
+        _look_up(pages, keys, colours, doubts, vast)
         return
     passed, places = pages.sieve.sift(keys)
     found = np.empty_like(passed)
-    _look_up(pages, passed, found, doubts)
+    _look_up(pages, passed, found, doubts, vast)
     colours[: keys.size] = 0
     colours[places] = found
