@@ -112,6 +112,17 @@ def test_the_draw_is_bounded_and_the_same_in_any_batches(world, decide):
     assert np.bincount(whole.owners) == pytest.approx(np.minimum(whole.reads, 8192), rel=0.05)
 
 
+def test_many_rare_species_do_not_crowd_an_abundant_one_out_of_the_draw():
+    species = np.append(np.zeros(50_000), np.arange(200_000) // 10 + 1).astype(np.int32)
+    ones, starts = np.ones_like(species), np.arange(species.size + 1)
+    calls = Calls(species, ones, np.zeros(0), starts, species, ones)
+    survey = Survey(20_001)
+    survey.add(calls._replace(key_starts=np.zeros_like(starts)))
+    drawn = np.bincount(survey.census().owners)
+    assert drawn[0] == pytest.approx(8192, rel=0.05)
+    assert set(drawn[1:].tolist()) == {10}
+
+
 WITNESS = st.sampled_from([0, 1, 2, 64, 128, 7919, TICKETS])
 
 
@@ -150,7 +161,8 @@ def test_calls_and_confidences(least):
     rng = np.random.default_rng(3)
     genomes = np.arange(1, 7)
     reads, means = 10 ** rng.uniform(0, 4, 6), rng.uniform(0.2, 0.9, 6)
-    mixture = Mixture(NODES, genomes, genomes % 3 > 0, reads, means, np.full(6, 0.04), 0.8, 1e7)
+    spreads, relatives = np.full(6, 0.04), rng.uniform(0, 1, (6, posterior.LEVELS))
+    mixture = Mixture(NODES, genomes, genomes % 3 > 0, reads, means, spreads, relatives, 0.8, 1e7)
     prior, totals = prior_of(mixture, TREE), rng.choice([12, 20, 60], 400).astype(np.int32)
     species = [rng.permutation(NODES)[: rng.integers(4)] for _ in totals]
     shared = [

@@ -73,6 +73,13 @@ def test_an_unknown_relative_goes_to_the_genus_and_is_flagged(lab):
     assert not table[31].unknown_relative
 
 
+def test_an_unknown_relative_is_told_from_the_species_beside_it(lab):
+    own, other = (cut(lab.strain(21, share), 200, 3000, 0.04) for share in (0.01, 0.1))
+    calls = lab.classify(own + other)
+    assert calls[:200].count(21) > 195
+    assert calls[200:].count(20) > 180
+
+
 @pytest.mark.parametrize("share", [0, 0.02, 0.04, 0.08])
 @pytest.mark.parametrize("length", [150, 3000])
 def test_identity(lab, share, length):
@@ -127,7 +134,7 @@ def test_per_read_calls_ignore_the_other_reads(lab):
         (lambda data: data[:-9], "is damaged"),
         (lambda data: data[:25], "is damaged"),
         (lambda data: data[:300] + bytes([data[300] ^ 1]) + data[301:], "checksum"),
-        (lambda data: data.replace(b"evidence 1", b"evidence 9", 1), "another version"),
+        (lambda data: data.replace(b"evidence 2", b"evidence 9", 1), "another version"),
         (lambda data: b"", "not an evidence file"),
     ],
 )

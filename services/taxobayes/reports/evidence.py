@@ -30,7 +30,7 @@ from taxobayes.sample.frames import DamagedFrameError, from_frame, to_frame
 from taxobayes.sample.spooling import unpack
 
 SUFFIX = ".evidence"
-_NAME, _FORMAT = b"taxobayes evidence ", b"1\n"
+_NAME, _FORMAT = b"taxobayes evidence ", b"2\n"
 SIGNATURE = _NAME + _FORMAT
 _OFFSET = struct.Struct("<Q")
 

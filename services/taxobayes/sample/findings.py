@@ -7,7 +7,7 @@ import numpy as np
 from taxobayes.core.arrays import Array
 from taxobayes.core.scores import Calls, Rule
 from taxobayes.methods.minimizer.mixture import Mixture, prior_of
-from taxobayes.methods.minimizer.posterior import Prior, resolve
+from taxobayes.methods.minimizer.posterior import LEVELS, Prior, resolve
 from taxobayes.sample.confidence import confident
 from taxobayes.sample.support import Support
 from taxobayes.taxonomy.tree import Tree
@@ -23,14 +23,13 @@ class Findings:
 
     def arrays(self) -> dict[str, Array]:
         fields = self.mixture._asdict().items()
-        return {
-            f"mixture_{name}": np.atleast_1d(it) for name, it in fields
-        } | self.support._asdict()
+        return {f"mixture_{name}": np.ravel(it) for name, it in fields} | self.support._asdict()
 
     @classmethod
     def from_arrays(cls, tree: Tree, arrays: dict[str, Array]) -> "Findings":
         *columns, ceiling, unmatched = (arrays[f"mixture_{name}"] for name in Mixture._fields)
         mixture = Mixture._make([*columns, ceiling.item(), unmatched.item()])
+        mixture = mixture._replace(relatives=mixture.relatives.reshape(-1, LEVELS))
         return cls(tree, mixture, Support._make(arrays[name] for name in Support._fields))
 
 

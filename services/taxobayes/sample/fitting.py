@@ -7,17 +7,17 @@ import numpy as np
 from taxobayes.core.arrays import F64, I32
 from taxobayes.core.kernels import kernel
 from taxobayes.database.snapshot import Legend
-from taxobayes.methods.minimizer.mixture import MIDDLES, Mixture, prior_of
-from taxobayes.methods.minimizer.posterior import LEVELS, Prior, closeness, level_of
+from taxobayes.methods.minimizer.mixture import VAGUE, Mixture, moments, prior_of
+from taxobayes.methods.minimizer.posterior import Prior, closeness, level_of
 from taxobayes.sample.findings import Findings
 from taxobayes.sample.presence import claims_of, present_species
+from taxobayes.sample.relatives import with_relatives
 from taxobayes.sample.support import expected_distinct, support_of, surviving
 from taxobayes.sample.survey import CANDIDATES, TICKETS, Census
 
 _ROUNDS = 5  # before the judgement of presence, and again after it
 _FITTED = 512  # reads of a species that the rounds look at
 _WORST_ACCURACY = 0.9  # of a sequencer
-_VAGUE = (0.5, 0.06)  # the mean and variance of levels, worth two reads, before any is seen
 
 
 class _Reads(NamedTuple):
@@ -61,15 +61,13 @@ def _ceiling(reads: _Reads, k: int) -> float:
     return float(fractions[fractions.size * 49 // 50 :][:1].max(initial=_WORST_ACCURACY**k))
 
 
-def _improved(mixture: Mixture, reads: _Reads, prior: Prior) -> Mixture:
+def _improved(mixture: Mixture, reads: _Reads, prior: Prior) -> tuple[Mixture, F64]:
+    """Also gives each species' reads by level."""
     counts = np.zeros(prior.own.shape)
     _expect(reads, prior, np.empty(CANDIDATES), counts)
     counts = counts[mixture.species]
-    size = counts.sum(axis=1)
-    mean = ((counts * MIDDLES).sum(axis=1) + 2 * _VAGUE[0]) / (size + 2)
-    squares = (counts * (MIDDLES - mean[:, None]) ** 2).sum(axis=1)
-    variance = (squares + 2 * _VAGUE[1]) / (size + 2) + 1 / LEVELS**2
-    return mixture._replace(reads=size + 1e-3, mean=mean, variance=variance)
+    mean, variance = moments(counts)
+    return mixture._replace(reads=counts.sum(axis=1) + 1e-3, mean=mean, variance=variance), counts
 
 
 def fit(census: Census, legend: Legend) -> Findings:
@@ -77,10 +75,10 @@ def fit(census: Census, legend: Legend) -> Findings:
     tree, reads = catalogue.tree, _fitted_reads(census)
     species = np.unique(np.append(census.species, reads.species))
     mixture = Mixture.even(
-        species, np.bincount(catalogue.nodes), _VAGUE[0], _ceiling(reads, k), census.unmatched
+        species, np.bincount(catalogue.nodes), VAGUE[0], _ceiling(reads, k), census.unmatched
     )
     for _ in range(_ROUNDS):
-        mixture = _improved(mixture, reads, prior_of(mixture, tree, strangers=False))
+        mixture, _ = _improved(mixture, reads, prior_of(mixture, tree, strangers=False))
 
     claims = claims_of(census, prior_of(mixture, tree, strangers=False))
     fractions = surviving(census, claims.strong + claims.weak + 1e-6)
@@ -92,5 +90,7 @@ def fit(census: Census, legend: Legend) -> Findings:
     mixture = mixture._replace(present=np.isin(species, census.species[present]))
 
     for _ in range(_ROUNDS):
-        mixture = _improved(mixture, reads, prior_of(mixture, tree))
-    return Findings(tree, mixture, support_of(census, mixture, fractions, expected, tree, k))
+        mixture, counts = _improved(mixture, reads, prior_of(mixture, tree))
+    support = support_of(census, mixture, fractions, expected, tree, k)
+    typical = float(np.median(reads.totals)) if reads.totals.size else 0.0
+    return Findings(tree, with_relatives(mixture, counts, typical), support)

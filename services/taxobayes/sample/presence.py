@@ -21,10 +21,9 @@ _TAIL = 6  # levels: an unknown species' luckier reads reach this far,
 _TAIL_WORTH = 0.4  # and are worth this much for each of its weak ones
 _BROAD = 0.4  # of a genome, which is more than relatives pass between them
 # A species needs, in exact short reads:
-_FLOOR = 4.0  # this many, unless the sample is too small to give it stray reads,
+_FLOOR = 6.0  # this many, unless the sample is too small to give it stray reads,
 _SMALL = 2000  # which is well under this many reads;
-_SCATTER = 5.0  # this many times the fourth root of its disputed reads;
-_SPILL = 0.04  # and this share of its disputed and weak reads.
+_SPILL = 0.15  # and two standard deviations over what relatives spill: this, for each sign of them.
 
 
 class Claims(NamedTuple):
@@ -93,9 +92,9 @@ def _worth(owners: I64, middling: F64, close: F64, size: int) -> F64:
     return np.maximum(np.bincount(owners, middling, size), 0.0) + np.bincount(owners, close, size)
 
 
-def _lone_reads(census: Census, claims: Claims, species: Bools) -> tuple[F64, F64]:
-    """For those species, the worth of the reads that lie alone, and whether they are just the
-    thin end of the piles (1) or stand out as another organism's (0)."""
+def _lone_reads(census: Census, claims: Claims, species: Bools) -> tuple[F64, F64, F64]:
+    """For those species, the worth of the reads that lie alone; how many lie in pairs; and whether
+    the first are just the thin end of the piles (1) or stand out as another organism's (0)."""
     reads, size = np.flatnonzero(species[census.owners]), species.size
     owners, (strong, _, _, middling, close) = census.owners[reads], (it[reads] for it in claims)
     piles = piles_of(owners, census.drawn["witnesses"][reads])
@@ -107,7 +106,7 @@ def _lone_reads(census: Census, claims: Claims, species: Bools) -> tuple[F64, F6
     # At one depth, Poisson's law has reads alone number those in pairs over that depth.
     depth = np.expm1(logs / (whole + 1e-9))
     alike = np.minimum(1, 1.5 * (paired + 1) / (depth * (alone + 1) + 1e-9)) ** 8
-    return lone + np.minimum(piled, 1), alike
+    return lone + np.minimum(piled, 1), paired.astype(float), alike
 
 
 def present_species(census: Census, claims: Claims, keys: F64, expected: F64) -> Bools:
@@ -120,18 +119,21 @@ def present_species(census: Census, claims: Claims, keys: F64, expected: F64) ->
     claims = claims._replace(middling=claims.middling - _TAIL_WORTH * unknown)
     strays = (census.reads.sum() - census.reads) / _SMALL + weak + disputed
 
-    def needed(against: F64 | float) -> F64:
-        scatter = _SCATTER * (against * disputed) ** 0.25 * np.minimum(disputed, 1) ** 2
-        reads: F64 = _FLOOR * strays / (strays + 1) + scatter + _SPILL * against * (disputed + weak)
+    def needed(signs: F64) -> F64:
+        spilt = _SPILL * signs
+        reads: F64 = (_FLOOR + spilt + 2 * np.sqrt(spilt)) * strays / (strays + 1)
         return reads
 
     # Where no genome is covered evenly, as with amplicons, narrow cover is no sign of absence.
     evenness = np.minimum(census.distinct / expected, 1)
     power = 4 * (evenness * census.reads).sum() / max(census.reads.sum(), 1)
     cover = np.minimum(census.distinct / (_BROAD * keys), 1)
-    broad: Bools = _worth(owners, claims.middling, claims.close, size) * cover**power > needed(1.0)
-    lone, alike = _lone_reads(census, claims, ~broad)
+    worth = _worth(owners, claims.middling, claims.close, size)
+    broad: Bools = worth * cover**power > needed(disputed.astype(float))
+    lone, paired, alike = _lone_reads(census, claims, ~broad)
     # Reads of a pile may be alone in the draw, but the sketch has seen them all.
     undrawn = 1 - np.bincount(owners, minlength=size) / census.reads
-    apart: Bools = lone * evenness ** (power * undrawn * alike) > needed(alike)
+    apart: Bools = lone * evenness ** (power * undrawn * alike) > needed(
+        alike * (disputed + paired)
+    )
     return broad | apart

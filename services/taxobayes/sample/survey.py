@@ -28,7 +28,8 @@ TICKETS = (1 << 31) - 1  # also stands for no witness
 _TICKET, _TOTAL, _WITNESS, _SPECIES, _SHARED = 0, 1, 2, 2 + WITNESSES, 2 + WITNESSES + CANDIDATES
 _WIDTH = _SHARED + CANDIDATES
 _FEWEST, _MOST = 64, 8192  # reads drawn for an abundant species
-_BUDGET = 1 << 17  # reads drawn in all, unless that leaves a species fewer than _FEWEST
+_BUDGET = 1 << 17  # reads drawn in all, beyond each species' first _FEWEST
+_EVEN = 1 << 15  # reads drawn evenly from the whole sample, however many species share the budget
 _REGISTER_BITS = 12  # for an error of 1.6%
 _REGISTERS = 1 << _REGISTER_BITS
 
@@ -168,9 +169,11 @@ class Survey:
         """A limit never rises, so a read that is let go would not have been drawn at the end."""
         species = np.flatnonzero(self._reads)
         reads, most = self._reads[species], _MOST
-        while most > _FEWEST and np.minimum(reads, most).sum() > _BUDGET:
+        further = np.maximum(reads - _FEWEST, 0)
+        while np.minimum(further, most - _FEWEST).sum() > _BUDGET:
             most //= 2
-        self._limits[species] = TICKETS * np.minimum(reads, most) // reads
+        limits = np.maximum(TICKETS * most // reads, TICKETS * _EVEN // max(reads.sum(), 1))
+        self._limits[species] = np.minimum(limits, TICKETS * np.minimum(reads, _MOST) // reads)
 
     def census(self) -> Census:
         self._filled = _thin(self._table[: self._filled], self._limits)

@@ -24,6 +24,24 @@ _STEEPNESS = 2.0  # for a strain that is the same as its references
 _CHANCE = 2e-4  # for each read that matches nothing
 _POOLING, _MOST_POOLED = 0.2, 64  # the power by which genomes win reads by luck, up to so many
 _MOST_FOREIGN = 0.5  # strangers for each read of its own that a present species gets
+_RELATIVE = 2.0  # the weight of a relative's heap, which must outdo the species' own flat tail
+VAGUE = (0.5, 0.06)  # the mean and variance of levels, worth two reads, before any is seen
+
+
+def heaps(mean: F64, size: F64 | float) -> F64:
+    """For each mean, the share of reads at each level under a beta law."""
+    high, low = (mean * size)[:, None], ((1 - mean) * size)[:, None]
+    beta: F64 = MIDDLES ** (high - 1) * (1 - MIDDLES) ** (low - 1)
+    beta /= beta.sum(axis=1, keepdims=True)
+    return beta
+
+
+def moments(counts: F64) -> tuple[F64, F64]:
+    """The mean and variance of the levels, for each row of reads by level."""
+    size = counts.sum(axis=1) + 2
+    mean = ((counts * MIDDLES).sum(axis=1) + 2 * VAGUE[0]) / size
+    squares = (counts * (MIDDLES - mean[:, None]) ** 2).sum(axis=1)
+    return mean, (squares + 2 * VAGUE[1]) / size + 1 / LEVELS**2
 
 
 class Mixture(NamedTuple):
@@ -35,6 +53,7 @@ class Mixture(NamedTuple):
     reads: F64
     mean: F64  # of their levels, from 0 to 1
     variance: F64
+    relatives: F64  # by level: further reads of a present species that are an unknown relative's
     ceiling: float  # the fraction of keys that sequencing error leaves
     unmatched: float  # reads with no candidate
 
@@ -52,17 +71,15 @@ class Mixture(NamedTuple):
             ones,
             ones * mean,
             variance,
+            np.zeros((species.size, LEVELS)),
             ceiling,
             float(unmatched),
         )
 
     def profiles(self) -> F64:
         """For each species, the share of its reads at each level: a beta with a flat tail."""
-        mean = self.mean[:, None]
-        size = np.maximum(mean * (1 - mean) / self.variance[:, None] - 1, 1)
-        beta: F64 = MIDDLES ** (mean * size - 1) * (1 - MIDDLES) ** ((1 - mean) * size - 1)
-        beta *= (1 - _TAIL) / beta.sum(axis=1, keepdims=True)
-        return beta + _TAIL / LEVELS
+        size = np.maximum(self.mean * (1 - self.mean) / self.variance - 1, 1)
+        return (1 - _TAIL) * heaps(self.mean, size) + _TAIL / LEVELS
 
 
 def unseen_sample(genomes: I64) -> Mixture:
@@ -111,5 +128,6 @@ def prior_of(mixture: Mixture, tree: Tree, *, strangers: bool = True) -> Prior:
     foreign = mixture.present * beyond[species].sum(axis=1) / mixture.reads
     strangeness, steepness = np.ones((2, len(tree)))
     strangeness[species] = handicap / (1 + foreign / _MOST_FOREIGN)
+    beyond[species] += _RELATIVE * mixture.relatives * (handicap / strangeness[species])[:, None]
     steepness[species] = _STEEPNESS * mixture.mean**2
     return Prior(own, beyond, strangeness, steepness, mixture.ceiling, _CHANCE * mixture.unmatched)
