@@ -54,7 +54,7 @@ def write_archive(folder):
         api.Database(folder / method).add(whole)
         api.Database(folder / method).remove("s11-0")
     with tarfile.open(HERE / f"format{FORMAT}.tar.xz", "x:xz") as archive:
-        archive.add(folder, ".", filter=lambda entry: entry.replace(uname="", gname=""))
+        archive.add(folder, ".")
 
 
 if __name__ == "__main__":
