@@ -27,7 +27,7 @@ def read(tmp_path, content, layout=LAYOUT):
         '# id and taxid\n#taxid\tname\n1\ta\n# it is 5" long\n2\té\n',
         ",id,taxid,,\n0,a,1,,\n,id,taxid,,\n1,é,2\n",
         'id,taxid,note\na,1,"two\nlines"\né,2,\n',
-        gzip.compress("id|taxid\na|1\né|2\n".encode()),
+        gzip.compress("id|taxid\na|1\né|2\n".encode(), mtime=0),
     ],
 )
 def test_saved_forms_read_alike(tmp_path, content):
@@ -49,7 +49,7 @@ def test_rows_know_their_lines(tmp_path):
         ("id,taxid,TaxID\na,1,2\n", "two columns"),
         ('id,taxid\n"a,1\nb,2\n', "row 2.*quotation mark"),
         ("id,taxid\n".encode("utf-16"), "not UTF-8"),
-        (gzip.compress(b"id,taxid\na,1\n")[:-9], "cut short"),
+        (gzip.compress(b"id,taxid\na,1\n", mtime=0)[:-9], "cut short"),
         pytest.param("x" * (2 << 20), "longer than 1 MB", id="long line"),
     ],
 )

@@ -108,13 +108,21 @@ def test_the_scripts_compile_in_the_strict_syntax(tool, tmp_path):
     assert "Script compilation failed" in strict.finish(strict.start("run", "loose.nf"), status=1)
 
 
-def test_nf_core_modules_lint_passes(tool, shared_data, tmp_path):
-    """The linter reads its schemas from a clone of nf-core's modules, so it gets a small one."""
+def test_nf_core_modules_lint_passes(tool, tmp_path):
+    """The linter reads two schemas from a clone of nf-core's modules, which no package carries.
+
+    Ours ask only for the required fields. The linter's other checks are its own.
+    """
     clone = tmp_path / "clone"
     for part in ("modules/taxobayes", "tests"):
         shutil.copytree(PIPELINE / part, clone / part)
     shutil.copy(PIPELINE / ".nf-core.yml", clone)
-    shutil.copytree(shared_data / "nf-core", clone / "modules", dirs_exist_ok=True)
+    for name, required in {
+        "meta": ["name", "description", "keywords", "authors", "output", "tools"],
+        "environment": ["channels", "dependencies"],
+    }.items():
+        schema = {"type": "object", "required": required}
+        (clone / "modules" / f"{name}-schema.json").write_text(json.dumps(schema))
     git = "git -c user.name=test -c user.email=test@localhost"
     tracking = ("remote add -f origin .", "branch -u origin/main")
     for command in ("init -b main", "add .", "commit -m modules", *tracking):
