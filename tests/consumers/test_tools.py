@@ -72,11 +72,9 @@ def test_multiqc_reads_metaphlan_profiles(study, consume, tmp_path, samples):
     found = {name.split(".")[0]: rows for name, rows in found.items()}
     assert set(found) == set(samples)
     if "gut" in samples:
-        species = {
-            it["taxonomy"]: it["rel_abundance"] for it in found["gut"] if it["tax_rank"] == "s"
-        }
-        assert {"Alpha_sp11", "Gamma_sp_café_3"} <= set(species)
-        assert sum(species.values()) == pytest.approx(100, abs=1e-3)
+        species = [it for it in found["gut"] if it["tax_rank"] == "s"]  # several are "unclassified"
+        assert {"Alpha_sp11", "Gamma_sp_café_3"} <= {it["taxonomy"] for it in species}
+        assert sum(it["rel_abundance"] for it in species) == pytest.approx(100, abs=1e-3)
 
 
 def test_opal_scores_profiles(study, consume, tmp_path):
