@@ -1,5 +1,6 @@
 """`classify`, as users call it."""
 
+import functools
 import gzip
 import json
 import os
@@ -121,7 +122,9 @@ def test_a_closed_pipe_is_an_error(world, world_db, tmp_path):
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_output(world, world_db, tmp_path, sent):
     command = [*COMMAND, "classify", world_db, "-", "--out", tmp_path / "out"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    heed = functools.partial(signal.signal, sent, signal.SIG_DFL)  # a background job ignores Ctrl-C
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, preexec_fn=heed, **pipes) as process:
         process.stdin.write(world.reads.read_bytes())  # more than a pipe holds, so it is running
         process.stdin.flush()
         process.send_signal(sent)

@@ -71,7 +71,7 @@ def test_run(golden, tmp_path, name):
     assert len(expected) == 2530
     different = set()
     for row in expected:
-        read, taxid, *_, candidates = ours[row["Read"]]
+        read, taxid, *_, candidates, _ = ours[row["Read"]]
         if taxid == row["Species"].replace("unclassified", "0"):
             same = set(candidates.split(";")) == set((row["Candidates"] or "").split(";"))
         else:
@@ -80,7 +80,7 @@ def test_run(golden, tmp_path, name):
             different.add(read)
     assert different - rounding == EXACT_MU.get(name, set())
     for read in EXACT_MU.get(name, ()):
-        shared, total = map(int, ours[read][-4:-2])
+        shared, total = map(int, ours[read][-5:-3])
         assert Fraction(shared, total) == Fraction(run["mu"])
 
 
@@ -114,7 +114,7 @@ def test_reads_have_the_published_minimizers(golden):
     }
     for name in ("short", "edge"):
         (batch,) = read_genome(golden / f"{name}.fasta.gz")
-        starts, keys = method.keys(batch)
+        starts, keys, *_ = method.keys(batch)
         for i, header in enumerate(np.split(batch.ids, batch.id_starts[1:-1])):
             codes = codes_of(np.unique(keys[starts[i] : starts[i + 1]]), 15)
             assert " ".join(map(str, codes)) == (

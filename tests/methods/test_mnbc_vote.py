@@ -50,7 +50,7 @@ def test_calls_and_candidates(world, shared_counts, tmp_path, shards):
             votes = Counter(world.labels[id] for id in chained)
             winner = min(votes, key=lambda species: (-votes[species], species), default=0)
             candidates = ";".join(sorted(id for id in chained if world.labels[id] == winner))
-            assert (int(row[1]), row[-1]) == (winner, candidates)
+            assert (int(row[1]), row[-2]) == (winner, candidates)
 
 
 def test_the_reads_include_gaps_that_only_another_shard_bridges(world, shared_counts):

@@ -9,6 +9,11 @@ from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
 
 
+def _check_number(snapshot: Snapshot, shard: int) -> None:
+    if not 0 <= shard < (shards := snapshot.manifest.shards):
+        raise UsageError(f"{snapshot.folder} has shards 1 to {shards}, not {shard + 1}")
+
+
 class Holding(NamedTuple):
     """Which part of which database some scores are about."""
 
@@ -20,10 +25,7 @@ class Holding(NamedTuple):
     @classmethod
     def of(cls, snapshot: Snapshot, shard: int) -> "Holding":
         manifest = snapshot.manifest
-        if not 0 <= shard < manifest.shards:
-            raise UsageError(
-                f"{snapshot.folder} has shards 1 to {manifest.shards}, not {shard + 1}"
-            )
+        _check_number(snapshot, shard)
         return cls(snapshot.version, manifest.layout, shard, manifest.shards)
 
     def __str__(self) -> str:
@@ -50,6 +52,7 @@ class LocalShard:
 
 def memory_needed(snapshot: Snapshot, shard: int, rule: Rule) -> int:
     """The bytes that a shard's index takes once loaded."""
+    _check_number(snapshot, shard)
     method = method_of(snapshot)
     classes = len(set(snapshot.catalogue.nodes[snapshot.placement == shard].tolist()))
     segments = (method.scorer_memory(segment, rule) for segment, _ in snapshot.sources_of(shard))
