@@ -10,7 +10,8 @@ from taxobayes.methods import method_of
 
 
 def _check_number(snapshot: Snapshot, shard: int) -> None:
-    if not 0 <= shard < (shards := snapshot.manifest.shards):
+    shards = snapshot.manifest.shards
+    if not 0 <= shard < shards:
         raise UsageError(f"{snapshot.folder} has shards 1 to {shards}, not {shard + 1}")
 
 
