@@ -54,4 +54,4 @@ def test_a_piece_tells_what_it_skipped(world, tmp_path):
 
 def test_no_impossible_number_of_shards_is_advised(world, world_db, tmp_path):
     with pytest.raises(DatabaseError, match=r"Raise --max-memory\.$"):
-        api.Classifier(world_db, max_memory="8").classify(world.reads, tmp_path / "s")
+        api.Classifier(world_db, max_memory=8).classify(world.reads, tmp_path / "s")

@@ -151,6 +151,7 @@ def test_prune_spares_tagged_versions_and_frees_space(world, db):
 def test_exported_taxonomy_builds_the_same_version(world, db, tmp_path, command):
     command("db", "export", db, "--out", tmp_path / "dump")
     assert read_taxdump(tmp_path / "dump").current(31) is None
+    assert "would be lost" in command("db", "export", db, "--out", tmp_path / "dump", status=2)
     again = api.build(tmp_path / "again", world.table(FIRST), tmp_path / "dump")
     assert again.version == json.loads(command("db", "info", db, "--json"))["version"]
 

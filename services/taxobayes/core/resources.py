@@ -66,6 +66,8 @@ class Resources(NamedTuple):
         """The given limits or, by default, those of the CPU affinity and the cgroup."""
         if threads is not None and threads < 1:
             raise UsageError(f"--threads must be at least 1, not {threads}")
+        if isinstance(max_memory, str) and re.fullmatch(r"\s*\d{1,6}(\.\d*)?\s*", max_memory):
+            raise UsageError(f"--max-memory {max_memory} needs a unit, as in 8G or 500M")
         memory = parse_size(max_memory) if isinstance(max_memory, str) else max_memory
         return cls(threads or available_threads(), available_memory() if memory is None else memory)
 
