@@ -92,7 +92,16 @@ def test_paths_are_checked_before_the_index_loads(world, world_db, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", ["--mu 2", "--mu nan", "--phi 3", "--theta -1", "--threads 0", "--max-memory lots", "--max-memory 8"]
+    "options",
+    [
+        "--mu 2",
+        "--mu nan",
+        "--phi 3",
+        "--theta -1",
+        "--threads 0",
+        "--max-memory lots",
+        "--max-memory 8",
+    ],
 )
 def test_bad_usage_is_status_2(world, world_db, tmp_path, options):
     done = taxobayes("classify", world_db, world.reads, "--out", tmp_path / "out", *options.split())

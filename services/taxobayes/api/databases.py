@@ -248,5 +248,7 @@ class Database(BaseDatabase):
     def export_taxonomy(self, folder: str | Path) -> None:
         """Writes the taxa in use as a taxdump."""
         if dump := next(Path(folder).glob("*.dmp"), None):
-            raise UsageError(f"{dump} is part of a taxdump, which would be lost. Give a new folder.")
+            raise UsageError(
+                f"{dump} is part of a taxdump, which would be lost. Give a new folder."
+            )
         write_taxdump(self._snapshot().catalogue.tree.taxa, Path(folder))

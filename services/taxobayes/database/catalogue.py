@@ -34,6 +34,7 @@ class Catalogue:
     def __init__(self, genomes: Iterable[Genome], tree: Tree) -> None:
         self.genomes = sorted(genomes, key=lambda genome: genome.id)
         self.tree = tree
+        self._stored = b""  # what it was read from, since every evidence file holds a copy
 
     @functools.cached_property
     def nodes(self) -> I32:
@@ -53,6 +54,8 @@ class Catalogue:
 
     def to_bytes(self) -> bytes:
         """A lineage is written once, and stands as -1, -2 and so on in its genomes' rows."""
+        if self._stored:
+            return self._stored
         lineages: dict[Label, int] = {}
         rows = [list(genome) for genome in self.genomes]
         for row, genome in zip(rows, self.genomes, strict=True):
@@ -71,4 +74,6 @@ class Catalogue:
         for row in content["genomes"]:
             if row[_LABEL] < 0:
                 row[_LABEL] = lineages[~row[_LABEL]]
-        return cls(map(Genome._make, content["genomes"]), tree)
+        catalogue = cls(map(Genome._make, content["genomes"]), tree)
+        catalogue._stored = bytes(data)
+        return catalogue

@@ -3,6 +3,7 @@
 A read's candidates are its lineage from the root down, each with the trials that it won of 100.
 """
 
+import functools
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -41,6 +42,7 @@ def _rows(
     return at
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def _name(text: str) -> str:
     """RDP's training sets put some names in quotation marks, which other programs expect."""
     inner = text.strip('"')
@@ -57,7 +59,7 @@ class LineageFormat(ABC):
     header = b""
 
     def __init__(self, tree: Tree) -> None:
-        self._tree, self._known = tree, dict[int, list[Cell]]()
+        self._tree, self._known = tree, dict[int, tuple[bytes, I64]]()
 
     @abstractmethod
     def _cells(self, lineage: list[Taxon]) -> list[Cell]:
@@ -68,16 +70,26 @@ class LineageFormat(ABC):
         nodes = best_classes(calls)
         return nodes, 1 + ((nodes >= 0) & (calls.strands > 0)).astype(np.int64)
 
+    def _row(self, node: int) -> tuple[bytes, I64]:
+        """A node's cells end to end, and the length and depth of each."""
+        if node not in self._known:
+            path = self._tree.path(node) if node >= 0 else []
+            cells = self._cells([self._tree.taxa[step] for step in path])
+            sizes = np.array([(len(text.encode()), depth) for text, depth in cells], np.int64)
+            self._known[node] = "".join(text for text, _ in cells).encode(), sizes.reshape(-1, 2)
+        return self._known[node]
+
     def rows(self, heads: Heads, calls: Calls) -> memoryview:
         nodes, strands = self._choose(calls)
         distinct, which = np.unique(nodes, return_inverse=True)
-        for node in set(distinct.tolist()).difference(self._known):
-            path = self._tree.path(node) if node >= 0 else []
-            self._known[node] = self._cells([self._tree.taxa[step] for step in path])
-        rows = [self._known[node] for node in distinct.tolist()]
-        texts = Texts.of(text for row in rows for text, _ in row)
-        depths = np.array([depth for row in rows for _, depth in row], np.int64)
-        starts = starts_of([len(row) for row in rows])
+        rows = [self._row(node) for node in distinct.tolist()]
+        cells = np.concatenate([np.zeros((0, 2), np.int64), *(cells for _, cells in rows)])
+        data = bytearray().join([*(text for text, _ in rows), bytes(SLACK)])
+        texts, depths = (
+            Texts(np.frombuffer(data, np.uint8), starts_of(cells[:, 0])),
+            cells[:, 1].copy(),
+        )
+        starts = starts_of([len(cells) for _, cells in rows])
         spans = np.column_stack([starts[which], starts[which + 1]])
         size = np.diff(texts.starts[spans] + _EXTRA * spans).sum() + _EXTRA * nodes.size
         out = np.empty(heads.ids.size + size + SLACK, np.uint8)
@@ -87,7 +99,7 @@ class LineageFormat(ABC):
 class AllRankFormat(LineageFormat):
     def _cells(self, lineage: list[Taxon]) -> list[Cell]:
         below = enumerate(lineage[1:], 1)
-        cells = [(f"\t{_name(it.name)}\t{as_text(it.rank)}\t", depth) for depth, it in below]
+        cells = [(f"\t{_name(it.name)}\t{_name(it.rank)}\t", depth) for depth, it in below]
         return [("\tRoot\trootrank\t", 0 if lineage else _NONE), *cells]
 
 

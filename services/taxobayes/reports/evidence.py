@@ -39,11 +39,6 @@ def _bytes(data: bytes) -> U8:
     return np.frombuffer(data, np.uint8)
 
 
-@functools.lru_cache(maxsize=1)
-def _catalogue_frame(catalogue: Catalogue) -> bytes:
-    return to_frame({"catalogue": _bytes(catalogue.to_bytes())})
-
-
 @functools.lru_cache(maxsize=4)
 def _catalogue_from(frame: bytes) -> Catalogue:
     return Catalogue.from_bytes(from_frame(frame)["catalogue"].tobytes())
@@ -59,7 +54,7 @@ def evidence_ending(
     """What follows the batches, which lie between `offsets`."""
     arrays = {"record": _bytes(record.encode()), "offsets": np.array(offsets), **counts._asdict()}
     summary = to_frame(arrays | (findings.arrays() if findings else {}))
-    first = _catalogue_frame(catalogue)
+    first = to_frame({"catalogue": _bytes(catalogue.to_bytes())})
     return first + summary + _OFFSET.pack(offsets[-1] + len(first))
 
 

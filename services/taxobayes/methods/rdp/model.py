@@ -170,13 +170,20 @@ def count_words(sequences: Mapping[int, U8], nodes: I32, threads: int) -> Counts
         return _Listing(out.starts, out.words[:size].copy(), out.held[:size].copy())
 
     listings = list(ordered_map(list_block, range(0, own.size, LANES), threads))
-    classes, used = np.zeros((2, WORDS), np.int64)
-    for listing in listings:
-        _count_classes(listing.words, classes)
+    classes, stretches = np.zeros(WORDS, np.int64), []
+    for blocks in np.array_split(np.arange(len(listings)), threads):
+        stretches.append((blocks.tolist(), classes.copy()))  # with the entries that come before it
+        for block in blocks:
+            _count_classes(listings[block].words, classes)
     cells, entries = np.zeros(WORDS * len(listings), np.int64), np.empty(classes.sum(), np.int32)
     counts = Counts(own, sizes.astype(np.int32), cells, starts_of(classes), entries)
-    for block, listing in enumerate(listings):
-        _enter(listing, block, used, counts)
+
+    def enter(stretch: tuple[list[int], I64]) -> None:
+        blocks, used = stretch
+        for block in blocks:
+            _enter(listings[block], block, used, counts)
+
+    list(ordered_map(enter, stretches, threads))
     return counts
 
 
