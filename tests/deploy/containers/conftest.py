@@ -47,8 +47,8 @@ def sif(tool, podman, image, tmp_path_factory):
         return Path(given)
     folder = tmp_path_factory.mktemp("sif")
     run(podman, "save", "--output=taxobayes.tar", image, cwd=folder)
-    quick = ("--disable-cache", "--mksquashfs-args=-Xcompression-level 1")
-    build = ["build", *quick, "taxobayes.sif", CONTAINERS / "taxobayes.def"]
+    flags = ("--disable-cache", "--mksquashfs-args=-noI -noD -noF")
+    build = ["build", *flags, "taxobayes.sif", CONTAINERS / "taxobayes.def"]
     run(tool("apptainer"), *build, cwd=folder)
     (folder / "taxobayes.tar").unlink()
     return folder / "taxobayes.sif"
