@@ -49,7 +49,7 @@ COMMANDS = {
     "classify --samples": "classify db --samples samples.csv --out many",
     "score": "score db reads.fq --shard 1 --out scores",
     "combine": "combine db scores --out out",
-    "report": "report saved --format all --out out",
+    "report": "report saved --format all --out shown",
     "merge": "merge many --out out",
     "extract": "extract saved reads.fq --drop unclassified --out out.fq.gz",
     "add --dry-run": "add db --genomes extra.tsv --dry-run",
@@ -104,7 +104,7 @@ def write_inputs(yardstick: Path, scale: float, seed: int) -> dict[str, str]:
             file.write(fastq.read_bytes())
     for suffix in ("sam", "bam", "cram"):
         pysam.fqimport("-0", "reads.fq", "-o", f"reads.{suffix}")
-    Path("reads.fa").write_text(pysam.fasta("reads.bam"))
+    pysam.fasta("-0", "reads.fa", "reads.bam")
     timing.first_reads(fastq, 1000, Path("few.fq"))
     rows = (f"s{number},few.fq\n" for number in range(int(SAMPLES * scale)))
     Path("samples.csv").write_text("sample,fastq_1\n" + "".join(rows))
