@@ -16,14 +16,15 @@ _CODES = {
 
 def kraken_report(tree: Tree, counts: Counts) -> str:
     def row(clade: int, direct: int, code: str, taxid: int, name: str) -> str:
-        percent = 100 * clade / max(counts.total, 1)
+        percent = 100 * clade / total
         return f"{percent:6.2f}\t{clade}\t{direct}\t{code}\t{taxid}\t{name}\n"
 
-    clades = clade_sums(tree, counts.reads)
+    clades, reads = clade_sums(tree, counts.reads).tolist(), counts.reads.tolist()
+    total, taxids = max(counts.total, 1), tree.taxids.tolist()
     children = defaultdict(list)
     for node in np.flatnonzero(clades)[1:].tolist():
         children[tree.parents[node]].append(node)
-    unclassified = counts.reads[UNCLASSIFIED]
+    unclassified = reads[UNCLASSIFIED]
     rows = [row(unclassified, unclassified, "U", 0, "unclassified")]
     stack = [(0, 0, "R", 0)]  # node, depth, the nearest rank's letter, and the distance to it
     while stack:
@@ -32,7 +33,7 @@ def kraken_report(tree: Tree, counts: Counts) -> str:
         if code := _CODES.get(canonical_rank(taxon)):
             letter, distance = code, 0
         code, name = f"{letter}{distance or ''}", "  " * depth + taxon.name
-        rows.append(row(clades[node], counts.reads[node], code, taxon.taxid, name))
-        below = sorted(children[node], key=lambda child: (clades[child], -tree.taxids[child]))
+        rows.append(row(clades[node], reads[node], code, taxon.taxid, name))
+        below = sorted(children[node], key=lambda child: (clades[child], -taxids[child]))
         stack += [(child, depth + 1, letter, distance + 1) for child in below]
     return "".join(rows)

@@ -33,6 +33,7 @@ from taxobayes.taxonomy.tree import UNCLASSIFIED
 
 TRIALS = 100
 _LEADERS = 6  # blocks that are taken in order of promise
+_SKEW = 16  # keeps one block's limits from all falling in the same few sets of the CPU's cache
 _MULTIPLIER, _MODULUS = 0x5DEECE66D, 1 << 48  # of java.util.Random
 
 
@@ -71,7 +72,7 @@ class Room(NamedTuple):
 
     edges: I64  # where each round's draws start
     draws: I64  # places in the read's list of words
-    limits: F32  # round after round, the sum of each block's ceilings
+    limits: F32  # round after round, the sum of each block's ceilings, and then _SKEW more
     tile: F32  # word after word, the log-likelihoods of the open block
     sums: F32  # for each lane
     best: F32  # for each round, the highest score so far
@@ -85,7 +86,7 @@ class Room(NamedTuple):
         return cls(
             np.zeros(trials + 2, np.int64),
             np.empty(draws, np.int64),
-            np.empty((trials + 1) * (model.ceilings.size // WORDS), np.float32),
+            aligned((trials + 1) * (model.ceilings.size // WORDS + _SKEW)),
             aligned(words * LANES),
             np.empty(LANES, np.float32),
             np.empty(trials + 1, np.float32),
@@ -126,7 +127,7 @@ def _add_ceilings(model: Model, words: I64, room: Room) -> int:
             copy_bytes(room.tile, i * LANES, model.ceilings, word * width + lane, 4 * LANES)
         for round in range(room.best.size):
             draws = room.draws[room.edges[round] : room.edges[round + 1]]
-            add_rows(room.limits, round * width + lane, room.tile, draws, LANES)
+            add_rows(room.limits, round * (width + _SKEW) + lane, room.tile, draws, LANES)
     best = 0
     for block in range(blocks_of(model)):
         best = block if room.limits[block] > room.limits[best] else best
@@ -158,7 +159,7 @@ def _open(model: Model, block: int, words: I64, places: I64, room: Room) -> None
 @inline
 def _promising(block: int, room: Room) -> int:
     """Lists the rounds that a class of the block might win, and returns their number."""
-    limits, width, best, count = room.limits[block:], room.hopes.size, room.best, 0
+    limits, width, best, count = room.limits[block:], room.hopes.size + _SKEW, room.best, 0
     for round in range(best.size):
         room.rounds[np.uint64(count)] = round
         count += limits[np.uint64(round * width)] >= best[round]
@@ -171,8 +172,6 @@ def _fall_short(model: Model, block: int, words: I64, places: I64, room: Room) -
     handicaps = model.handicaps[block * LANES :]
     cells, blocks = model.cells[block:], blocks_of(model)
     gaps, width = model.gaps[block:], width_of(model)
-    for place in places:
-        prefetch(cells, words[np.uint64(place)] * blocks)
     for place in places:
         word = words[np.uint64(place)]
         cell, gap = cells[np.uint64(word * blocks)], gaps[np.uint64(word * width)]
@@ -196,7 +195,7 @@ def _screen(model: Model, block: int, words: I64, count: int, room: Room) -> int
         if not whole:
             _fall_short(model, block, words, draws, room)
         rounding = draws.size * (1 - best) * 2.0**-18  # well above that of any of these sums
-        lead = room.limits[round * room.hopes.size + block] - best + rounding
+        lead = room.limits[round * (room.hopes.size + _SKEW) + block] - best + rounding
         room.rounds[np.uint64(kept)] = round
         kept += least_sum(room.shortfalls, draws) <= STEPS * lead
     return kept
@@ -219,7 +218,7 @@ def _count_hopes(room: Room) -> None:
     hopes = room.hopes
     hopes[:] = 0
     for round, best in enumerate(room.best):
-        limits = room.limits[round * hopes.size :]
+        limits = room.limits[round * (hopes.size + _SKEW) :]
         for block in range(hopes.size):
             hopes[block] += limits[block] >= best
 
