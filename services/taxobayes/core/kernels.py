@@ -28,11 +28,6 @@ def kernel(function: Function) -> Function:
     return _compiled(function, cached=True, _nrt=False)
 
 
-def allocating_kernel(function: Function) -> Function:
-    """For code that makes or returns arrays."""
-    return _compiled(function, cached=True, _nrt=True)
-
-
 def inline(function: Function) -> Function:
     """For a step of a kernel: compiled into its caller, and not callable from Python."""
     return _compiled(function, cached=False, _nrt=False, forceinline=True, no_cpython_wrapper=True)
