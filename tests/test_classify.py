@@ -137,7 +137,7 @@ def test_an_interrupt_leaves_no_output(world, world_db, tmp_path, sent):
         process.stdin.write(world.reads.read_bytes())  # more than a pipe holds, so it is running
         process.stdin.flush()
         process.send_signal(sent)
-        assert process.wait(timeout=120) == 130
+        assert process.wait(timeout=120) == -sent
         assert b"Traceback" not in process.stderr.read()
     assert not list(tmp_path.iterdir())
 

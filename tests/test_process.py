@@ -32,7 +32,7 @@ def test_closed_streams(world, world_db, tmp_path):
     assert results(tmp_path / "s")["calls.tsv"].count("\n") == 600
     done = taxobayes("db", "log", world_db, preexec_fn=lambda: os.close(1))
     assert done.returncode == 1
-    assert done.stderr == "taxobayes: standard output: Bad file descriptor\n"
+    assert done.stderr == "taxobayes: standard output: cannot write: Bad file descriptor\n"
 
 
 def test_arguments_that_are_not_utf_8(world_db, tmp_path):

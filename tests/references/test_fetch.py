@@ -190,7 +190,7 @@ def test_unavailable_genomes_are_listed_together(site, tmp_path):
 
 def test_command(site, tmp_path, capsys):
     command = ["fetch", "refseq/all", "--out", str(tmp_path / "out"), "--server", site.url]
-    assert run([*command, "--taxon", "Viruses", "--dry-run"]) == 0
+    assert run([*command, "--clade", "Viruses", "--dry-run"]) == 0
     assert accession(5) in capsys.readouterr().out
     assert not (tmp_path / "out/genomes").exists()
     assert run(command) == 0

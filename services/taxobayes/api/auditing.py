@@ -1,7 +1,7 @@
 """Auditing updates and labels."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from taxobayes.audit.holders import keeps_sequences
 from taxobayes.audit.impact import Trial, measure
 from taxobayes.audit.labels import ClassSupport, LabelAudit, LabelCheck, check_labels
 from taxobayes.core.errors import InputError, UsageError
-from taxobayes.core.files import Outputs, check_writable, prefix_of
+from taxobayes.core.files import check_writable, prefix_of, write_files
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
 from taxobayes.core.tables import line_of
@@ -35,14 +35,6 @@ def _paths(out: str | Path | None, *kinds: str) -> list[Path]:
 
 def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterable[bytes]:
     return (line_of(*row).encode() for row in (header, *rows))
-
-
-def _write(tables: Mapping[Path, Iterable[bytes | memoryview]]) -> None:
-    with Outputs() as outputs:
-        for path, parts in tables.items():
-            outputs.open(path)
-            for part in parts:
-                outputs.write(path, part)
 
 
 class ImpactAudit:
@@ -82,7 +74,7 @@ class ImpactAudit:
         impact, changed = measure(trial, chosen)
         rows = impact.transitions
         tables = _table(Transition._fields, rows), probe_table(rows, changed)
-        _write(dict(zip(self._paths, tables, strict=False)))
+        write_files(dict(zip(self._paths, tables, strict=False)))
         limits.check(impact, self._limit, own_probes=bool(self._reads), outcome=outcome)
         return impact
 
@@ -158,7 +150,7 @@ def audit_labels(
         _table(LabelCheck._fields, found.references),
         _table(ClassSupport._fields, found.classes),
     )
-    _write(dict(zip(paths, tables, strict=False)))
+    write_files(dict(zip(paths, tables, strict=False)))
     return found
 
 
@@ -202,5 +194,5 @@ def audit_boundary(
         [boundary_plots.paths_plot(found)],
         [boundary_plots.impact_plot(found)],
     )
-    _write(dict(zip([*tables, *files], contents, strict=True)))
+    write_files(dict(zip([*tables, *files], contents, strict=True)))
     return found, findings

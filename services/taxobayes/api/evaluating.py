@@ -1,7 +1,6 @@
 """Simulating reads, and measuring a method on users' own references."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +9,12 @@ import numpy as np
 
 from taxobayes.api.classifying import Classifier
 from taxobayes.api.databases import Database
-from taxobayes.api.reporting import output_path, write_files
+from taxobayes.api.reporting import output_path
 from taxobayes.core.errors import UsageError
-from taxobayes.core.files import Outputs, check_writable, writing
+from taxobayes.core.files import Outputs, check_writable, write_files
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
+from taxobayes.core.spool import scratch_folder
 from taxobayes.evaluation.collection import Collection
 from taxobayes.evaluation.folds import fold_rows
 from taxobayes.evaluation.lab import Lab, Options, Row
@@ -80,11 +80,8 @@ class Evaluation:
     @contextlib.contextmanager
     def _lab(self) -> Iterator[Lab]:
         """Its scratch folder is beside the outputs, where users expect large files."""
-        folder = Path(self._out).parent
-        with writing(folder):
-            scratch = tempfile.TemporaryDirectory(prefix=".evaluating-", dir=folder)
-        with scratch:
-            yield Lab(Path(scratch.name), self._resources, self._progress, self._classify)
+        with scratch_folder(Path(self._out).parent) as scratch:
+            yield Lab(scratch, self._resources, self._progress, self._classify)
 
     def strains(
         self,

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from taxobayes.api.reporting import output_path, write_files
+from taxobayes.api.reporting import output_path
 from taxobayes.core.errors import InputError, UsageError
-from taxobayes.core.files import check_writable
+from taxobayes.core.files import check_writable, write_files
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
 from taxobayes.reports.biom import biom_table

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from taxobayes.core.errors import UsageError
-from taxobayes.core.files import Outputs, check_writable, prefix_of
+from taxobayes.core.files import prefix_of, write_files
 from taxobayes.core.resources import Resources
 from taxobayes.reports.evidence import SUFFIX, Evidence, load_evidence
-from taxobayes.reports.formats import FORMATS, Pieces, Subject
+from taxobayes.reports.formats import FORMATS, Subject
 from taxobayes.reports.profile import Profile, chosen_rank
 
 _DEFAULT_FORMATS = ("kreport", "abundance", "html")
@@ -34,17 +34,6 @@ def report(
 
 def output_path(out: str | Path, suffix: str) -> Path:
     return Path(f"{prefix_of(out)}.{suffix}")
-
-
-def write_files(contents: Mapping[Path, Pieces]) -> list[Path]:
-    """All of the files appear, or none."""
-    check_writable(contents)
-    with Outputs() as outputs:
-        for path, pieces in contents.items():
-            outputs.open(path)
-            for piece in pieces:
-                outputs.write(path, piece.encode() if isinstance(piece, str) else piece)
-    return list(contents)
 
 
 def _names(formats: str | Sequence[str]) -> Sequence[str]:

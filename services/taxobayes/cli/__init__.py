@@ -1,15 +1,17 @@
 """The command line: argument parsing, progress and messages only."""
 
+import atexit
 import errno
 import importlib
 import os
-import signal
 import sys
 from typing import NoReturn
 
 import click
 
 from taxobayes import __version__
+from taxobayes.cli.signals import Signals
+from taxobayes.cli.streams import prepare_streams
 from taxobayes.core.errors import TaxobayesError, UsageError
 from taxobayes.core.process import tune_process
 
@@ -35,6 +37,10 @@ _COMMANDS = {
     "evaluate": "evaluate",
     "compile": "compile",
 }
+_ADVICE: dict[int | None, str] = {
+    errno.ENOMEM: "out of memory. Set --max-memory to what this job may use.",
+    errno.EMFILE: "too many open files. Raise `ulimit -n`, or use fewer shards.",
+}
 
 
 class _Commands(click.Group):
@@ -49,7 +55,20 @@ class _Commands(click.Group):
         return command
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+_FIRST_STEPS = """\b
+To begin:
+  taxobayes demo
+  taxobayes build DB --genomes genomes.tsv --taxonomy taxdump/
+  taxobayes classify DB reads.fq.gz --out sample1
+
+`taxobayes COMMAND --help` tells more. The exit status is 0 when done, 1 for bad data or a failed
+service, and 2 for bad usage.
+"""
+
+
+@click.group(
+    cls=_Commands, epilog=_FIRST_STEPS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, message="taxobayes %(version)s")
 def taxobayes() -> None:
     """Names the organism behind each sequencing read."""
@@ -61,46 +80,39 @@ def _fail(message: object, status: int) -> int:
 
 
 def run(arguments: list[str]) -> int:
-    """The exit status: 0 done, 1 bad data or a failed service, 2 bad usage, 130 interrupted."""
+    """The exit status: 0 done, 1 bad data or a failed service, 2 bad usage."""
     try:
         status: int | None = taxobayes.main(arguments, "taxobayes", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except click.Abort:
-        return _fail("interrupted", 130)
     except TaxobayesError as error:
         return _fail(error, 2 if isinstance(error, UsageError) else 1)
     except MemoryError:
-        return _fail("out of memory. Set --max-memory to what this job may use.", 1)
+        return _fail(_ADVICE[errno.ENOMEM], 1)
     except UnicodeEncodeError as error:
         return _fail(f"{error.object[max(error.start - 40, 0) : error.end]!r} is not UTF-8 text", 1)
     except OSError as error:
-        if error.errno == errno.EMFILE:
-            return _fail("too many open files. Raise `ulimit -n`, or use fewer shards.", 1)
-        return _fail(f"{error.filename or 'standard output'}: {error.strerror}", 1)
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(_ADVICE.get(error.errno) or f"{where}{error.strerror or error}", 1)
     return status or 0
 
 
-def _prepare_streams() -> None:
-    """A closed stream gets a stand-in, or the next file to be opened would take its number."""
-    # Input and output are opened the wrong way round, so that to use them still fails.
-    for name, mode, access in (
-        ("stdin", "r", os.O_WRONLY),
-        ("stdout", "w", os.O_RDONLY),
-        ("stderr", "w", os.O_WRONLY),
-    ):
-        if getattr(sys, name) is None:
-            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
-        if mode == "w":  # a name that the locale cannot spell is no reason to fail
-            getattr(sys, name).reconfigure(errors="backslashreplace")
-
-
 def main() -> NoReturn:
-    _prepare_streams()
+    prepare_streams()
     tune_process()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
-    status = run(sys.argv[1:])
+    signals = Signals()
+    try:
+        status = run(sys.argv[1:])
+        signals.disarm()
+    except BaseException:  # libraries turn an interrupt into errors of many kinds
+        signals.disarm()
+        if not signals.received:
+            raise
+        status = _fail("interrupted", 128 + signals.received)
+    atexit._run_exitfuncs()  # which remove the temporary folders of libraries and stalled threads
     sys.stderr.flush()
-    os._exit(status)  # all is written; taking LLVM and the index apart would only cost time
+    if signals.received and status:
+        signals.die()
+    os._exit(status)  # all is written; taking the index apart would only cost time

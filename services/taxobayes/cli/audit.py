@@ -7,13 +7,15 @@ import click
 
 from taxobayes import api
 from taxobayes.cli.changes import echo_impact, showing_refusal
-from taxobayes.cli.common import (
+from taxobayes.cli.display import counted, echo_table, progress_bar
+from taxobayes.cli.options import (
     PATH,
-    counted,
-    echo_table,
+    confidence_option,
+    database_argument,
     impact_options,
-    progress_bar,
+    prefix_option,
     resource_options,
+    threads_option,
 )
 from taxobayes.core.errors import InputError
 
@@ -24,14 +26,16 @@ def audit() -> None:
 
 
 @audit.command()
-@click.argument("database", metavar="DB")
+@database_argument
 @click.argument("before", required=False)
 @click.argument("after", required=False)
 @impact_options
 @click.option("--genomes", type=PATH, help="In place of --probes: the genomes that were added.")
 @click.option("--taxonomy", type=PATH, help="As it was given to `add` with those genomes.")
-@click.option("--labels", type=PATH, help="As it was given to `add` with those genomes.")
-@click.option("--min-confidence", type=float, help="As in `classify`.")
+@click.option(
+    "--labels", type=PATH, metavar="TABLE", help="As it was given to `add` with those genomes."
+)
+@confidence_option
 @click.option("--out", metavar="PREFIX", help="Write PREFIX.changes.tsv and PREFIX.probes.tsv.")
 @resource_options
 def impact(**settings: Any) -> None:
@@ -45,10 +49,10 @@ def impact(**settings: Any) -> None:
 
 
 @audit.command()
-@click.argument("database", metavar="DB")
+@database_argument
 @click.option("--out", metavar="PREFIX", help="Write PREFIX.labels.tsv and PREFIX.classes.tsv.")
 @click.option(
-    "--min-references", default=3, show_default=True, help="A class with fewer is weakly supported."
+    "--min-references", default=3, metavar="N", help="A class with fewer is weakly supported [3]."
 )
 @click.option("--strict", is_flag=True, help="Fail if a label is mislabelled or in conflict.")
 @resource_options
@@ -69,13 +73,15 @@ def labels(strict: bool, **settings: Any) -> None:
 
 
 @audit.command()
-@click.argument("database", metavar="DB")
-@click.option("--out", required=True, metavar="PREFIX", help="For the tables and plots.")
+@database_argument
+@prefix_option
 @click.option("--probes", type=PATH, metavar="READS", help="By default, pieces of the references.")
-@click.option("--pairs", default=50, show_default=True, help="Of neighbouring references.")
-@click.option("--paths", default=3, show_default=True, help="Edit paths for each pair.")
-@click.option("--seed", default=1, show_default=True, help="For the pairs, paths and probes.")
-@click.option("--threads", type=int, help="By default, the CPUs that this process may use.")
+@click.option(
+    "--pairs", default=50, metavar="N", help="Pairs of neighbouring references to try [50]."
+)
+@click.option("--paths", default=3, metavar="N", help="Edit paths for each pair [3].")
+@click.option("--seed", default=1, metavar="N", help="Decides the pairs, paths and probes [1].")
+@threads_option
 def boundary(**settings: Any) -> None:
     """For rdp: measure the harm of adding sequences near decision boundaries."""
     with progress_bar() as progress:

@@ -1,4 +1,4 @@
-"""Tells what an update did."""
+"""Shows an update as it goes, and tells what it did."""
 
 import contextlib
 from collections import Counter
@@ -7,13 +7,34 @@ from typing import TYPE_CHECKING
 
 import click
 
+from taxobayes import api
 from taxobayes.audit.limits import ImpactError
-from taxobayes.cli.common import counted, echo_table
+from taxobayes.cli.display import counted, echo_table, progress_bar
+from taxobayes.core.errors import OutputError
 
 if TYPE_CHECKING:
     from taxobayes.api import Change, Impact
+    from taxobayes.api.databases import BaseDatabase
     from taxobayes.database.diff import Diff
     from taxobayes.taxonomy.tree import Taxon
+
+
+@contextlib.contextmanager
+def updating(
+    database: str, threads: int | None, max_memory: str | None
+) -> Iterator["BaseDatabase"]:
+    """A folder or a server."""
+    with progress_bar() as progress:
+        yield api.open_database(database, threads=threads, max_memory=max_memory, progress=progress)
+
+
+@contextlib.contextmanager
+def after_update() -> Iterator[None]:
+    """A summary that cannot be shown must not pass for an update that failed."""
+    try:
+        yield
+    except OutputError as error:
+        raise OutputError(f"{error}. The database was updated all the same.") from error
 
 
 def _named(taxon: "Taxon") -> str:
@@ -57,8 +78,6 @@ def showing_refusal() -> Iterator[None]:
 
 def echo_change(change: "Change", *, each_added: bool = True, dry_run: bool = False) -> None:
     """With an impact, its table has standard output to itself."""
-    if change.impact:
-        echo_impact(change.impact)
     lines = [
         f"{kind} {what}{f': {old} -> {new}' if old else ''}"
         for kind, what, old, new in diff_rows(change.diff)
@@ -72,4 +91,7 @@ def echo_change(change: "Change", *, each_added: bool = True, dry_run: bool = Fa
     lines.append(f"version {change.version} (number {change.number}), {size}")
     if dry_run:
         lines.append("this was a dry run: the database is unchanged")
-    click.echo("\n".join(lines), err=bool(change.impact))
+    with contextlib.nullcontext() if dry_run else after_update():
+        if change.impact:
+            echo_impact(change.impact)
+        click.echo("\n".join(lines), err=bool(change.impact))

@@ -1,48 +1,37 @@
 """`taxobayes classify`."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from taxobayes import api
-from taxobayes.cli.common import PATH, counted, options, progress_bar, resource_options
-
-mate_options = options(
-    click.option("--mates", type=PATH, metavar="READS2", help="The second file of pairs."),
-    click.option("--interleaved", is_flag=True, help="Mates alternate in READS."),
+from taxobayes.cli.display import echo_summaries, progress_bar
+from taxobayes.cli.options import (
+    PATH,
+    database_argument,
+    mate_options,
+    resource_options,
+    rule_options,
 )
-sample_options = options(
-    click.option("--per-read", is_flag=True, help="Call each read alone, with no sample step."),
-    click.option("--min-confidence", type=float, help="Trace calls back until they are this sure."),
-)
-rule_options = options(
-    click.option("--mu", type=float, help="The least fraction of minimizers shared with a call."),
-    click.option("--phi", type=float, help="The score of a minimizer that is not shared [-2000]."),
-    click.option("--theta", type=float, help="The widest gap between candidates' scores [1500]."),
-    sample_options,
-    click.option("--details", is_flag=True, help="Also write lineages, scores and genomes."),
-    click.option("--all-scores", is_flag=True, help="For nbc: also write every species' score."),
-    click.option("--min-log-odds", type=float, help="For nbc: below this, a read is unknown."),
-    click.option("--min-words", type=int, help="For rdp: the fewest words in a trial [5]."),
-)
-
-
-def echo_summaries(summaries: Iterable["api.Summary"]) -> None:
-    for it in summaries:
-        share = f"{it.classified:,} classified ({it.classified / max(it.reads, 1):.1%})"
-        click.echo(
-            f"{it.sample}: {counted(it.reads, 'read')}, {share}; see {it.prefix}.*", err=True
-        )
 
 
 @click.command()
-@click.argument("database", metavar="DB")
+@database_argument
 @click.argument("reads", type=PATH, required=False)
 @mate_options
-@click.option("--samples", type=PATH, metavar="SHEET", help="Many samples, in place of READS.")
-@click.option("--out", required=True, metavar="PREFIX", help="With --samples, a folder.")
+@click.option(
+    "--samples",
+    type=PATH,
+    metavar="SHEET",
+    help="In place of READS: a table of sample, reads and mates.",
+)
+@click.option(
+    "--out",
+    required=True,
+    metavar="PREFIX",
+    help="The start of the outputs' names; with --samples, a folder.",
+)
 @rule_options
 @resource_options
 def classify(
@@ -58,6 +47,9 @@ def classify(
 
     DB is a folder, FOLDER@VERSION or grpc://HOST:PORT. READS is FASTA or FASTQ, compressed or not,
     SAM, BAM or CRAM; - is standard input.
+
+    Writes PREFIX.calls.tsv, PREFIX.kreport.txt, PREFIX.abundance.tsv, PREFIX.run.json and, for
+    `report`, `merge` and `extract`, PREFIX.evidence.
     """
     if (reads is None) == (samples is None) or (samples and (mates or interleaved)):
         raise click.UsageError("give either READS, with any --mates or --interleaved, or --samples")

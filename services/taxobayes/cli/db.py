@@ -9,20 +9,17 @@ from typing import Any
 import click
 
 from taxobayes import api
-from taxobayes.cli.changes import diff_rows, echo_change
-from taxobayes.cli.common import (
+from taxobayes.cli.changes import after_update, diff_rows, echo_change, updating
+from taxobayes.cli.display import counted, echo_table, progress_bar
+from taxobayes.cli.options import (
     PATH,
-    counted,
-    echo_table,
-    progress_bar,
+    database_argument,
+    duplicates_option,
     reason_option,
     resource_options,
 )
-from taxobayes.cli.updating import duplicates_option
 from taxobayes.core.errors import InputError
 from taxobayes.core.resources import format_size
-
-_database = click.argument("database", metavar="DB")
 
 
 @contextlib.contextmanager
@@ -31,10 +28,11 @@ def _working_on(database: str, **resources: Any) -> Iterator["api.Database"]:
         yield api.Database(database, progress=progress, **resources)
 
 
-def _echo_layout(database: str) -> None:
+def _echo_layout(database: str, first: str = "") -> None:
     facts = api.Database(database).info()
     parts = f"{counted(facts['shards'], 'shard')}, {counted(facts['segments'], 'segment')}"
-    click.echo(f"version {facts['version']}: {parts}, {format_size(facts['bytes'])}")
+    with after_update():
+        click.echo(f"{first}version {facts['version']}: {parts}, {format_size(facts['bytes'])}")
 
 
 @click.group()
@@ -46,8 +44,8 @@ def db() -> None:
 
 
 @db.command()
-@_database
-@click.option("--json", "as_json", is_flag=True, help="For programs.")
+@database_argument
+@click.option("--json", "as_json", is_flag=True, help="As JSON, for programs.")
 def info(database: str, as_json: bool) -> None:
     """Describe DB or DB@VERSION."""
     facts = api.Database(database).info()
@@ -63,7 +61,7 @@ def info(database: str, as_json: bool) -> None:
 
 
 @db.command("list")
-@_database
+@database_argument
 @click.argument("taxon", required=False)
 def list_genomes(database: str, taxon: str | None) -> None:
     """List the genomes, or those within a TAXON.
@@ -91,7 +89,7 @@ def list_genomes(database: str, taxon: str | None) -> None:
 
 
 @db.command()
-@_database
+@database_argument
 def log(database: str) -> None:
     """List the versions, oldest first."""
     header = ("number", "version", "date", "action", "genomes", "state", "tags", "reason")
@@ -103,43 +101,58 @@ def log(database: str) -> None:
 
 
 @db.command()
-@_database
+@database_argument
 @click.argument("before", required=False)
 @click.argument("after", required=False)
 def diff(database: str, before: str | None, after: str | None) -> None:
-    """Compare two versions; by default, the last two."""
+    """Compare two versions; by default, the last two.
+
+    Each is a tag, a number from `db log`, or the start of a version id.
+    """
     rows = diff_rows(api.Database(database).diff(before, after))
     echo_table([("change", "what", "before", "after"), *rows])
 
 
 @db.command()
-@_database
+@database_argument
 @click.argument("name")
 @click.argument("version", required=False)
 @click.option("--delete", is_flag=True, help="Take the tag away.")
 def tag(database: str, name: str, version: str | None, delete: bool) -> None:
-    """Name a version, which `db prune` then keeps."""
+    """Name a version, which `db prune` then keeps.
+
+    By default, VERSION is the latest.
+    """
     with _working_on(database) as target:
         target.tag(name, version, delete=delete)
 
 
 @db.command()
-@_database
+@database_argument
 @click.argument("version")
 @reason_option
 @resource_options
 def rollback(database: str, version: str, reason: str, **resources: Any) -> None:
-    """Make a kept version the latest again."""
+    """Make a kept version the latest again.
+
+    VERSION is a tag, a number from `db log`, or the start of a version id.
+    """
     with _working_on(database, **resources) as target:
         change = target.rollback(version, reason=reason)
     echo_change(change)
 
 
 @db.command()
-@_database
+@database_argument
 @click.option("--taxonomy", type=PATH, help="A taxdump, to replace the database's.")
-@click.option("--labels", type=PATH, help="A table of ids and their new labels.")
-@click.option("--label", type=(str, str), multiple=True, metavar="ID LABEL", help="A new label.")
+@click.option("--labels", type=PATH, metavar="TABLE", help="A table of ids and their new labels.")
+@click.option(
+    "--label",
+    type=(str, str),
+    multiple=True,
+    metavar="ID LABEL",
+    help="One genome's. May be repeated.",
+)
 @reason_option
 @resource_options
 def retax(
@@ -154,16 +167,17 @@ def retax(
 
     A label is a taxid or a lineage. No genome file is needed.
     """
+    if len(dict(label)) < len(set(label)):
+        raise click.UsageError("--label gives one id two labels")
     if labels and label:
         raise click.UsageError("give either --labels or --label")
-    with progress_bar() as progress:
-        target = api.open_database(database, progress=progress, **resources)
+    with updating(database, **resources) as target:
         change = target.retax(taxonomy, labels=labels or dict(label), reason=reason)
     echo_change(change)
 
 
 @db.command()
-@_database
+@database_argument
 @resource_options
 def verify(database: str, **resources: Any) -> None:
     """Check every checksum of every kept version."""
@@ -171,7 +185,7 @@ def verify(database: str, **resources: Any) -> None:
 
 
 @db.command()
-@_database
+@database_argument
 @resource_options
 def compact(database: str, **resources: Any) -> None:
     """Merge each shard's segments into one."""
@@ -181,7 +195,7 @@ def compact(database: str, **resources: Any) -> None:
 
 
 @db.command()
-@_database
+@database_argument
 @click.argument("shards", type=int)
 @resource_options
 def reshard(database: str, shards: int, **resources: Any) -> None:
@@ -192,19 +206,18 @@ def reshard(database: str, shards: int, **resources: Any) -> None:
 
 
 @db.command()
-@_database
-@click.option("--keep", type=int, default=1, show_default=True, help="Recent versions to keep.")
+@database_argument
+@click.option("--keep", type=int, metavar="N", default=1, help="Recent versions to keep [1].")
 @resource_options
 def prune(database: str, keep: int, **resources: Any) -> None:
-    """Forget old untagged versions, for good, and free their space."""
+    """Forget old untagged versions for good, and free their space."""
     with _working_on(database, **resources) as target:
         forgotten = target.prune(keep)
-    click.echo(f"pruned {counted(len(forgotten), 'version')}")
-    _echo_layout(database)
+    _echo_layout(database, f"pruned {counted(len(forgotten), 'version')}\n")
 
 
 @db.command()
-@_database
+@database_argument
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="Where the .dmp files go.")
 def export(database: str, out: Path) -> None:
     """Write the database's taxonomy as a taxdump."""
@@ -212,7 +225,7 @@ def export(database: str, out: Path) -> None:
 
 
 @db.command()
-@_database
+@database_argument
 @click.argument("others", type=PATH, nargs=-1, metavar="[FOLDER]...")
 @duplicates_option
 @resource_options

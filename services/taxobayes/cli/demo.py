@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from taxobayes import api
-from taxobayes.cli.classify import echo_summaries
-from taxobayes.cli.common import PATH, progress_bar
+from taxobayes.cli.display import echo_summaries, progress_bar
+from taxobayes.cli.options import (
+    PATH,
+)
 
 _DATA = Path(__file__).parent.parent / "demo_data"
 

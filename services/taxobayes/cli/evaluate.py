@@ -7,9 +7,21 @@ from typing import Any
 import click
 
 from taxobayes import api
-from taxobayes.cli.classify import mate_options
-from taxobayes.cli.common import PATH, counted, options, progress_bar, resource_options
-from taxobayes.cli.updating import method_option, source_options
+from taxobayes.cli.display import counted, progress_bar
+from taxobayes.cli.options import (
+    PATH,
+    database_argument,
+    k_option,
+    mate_options,
+    method_option,
+    options,
+    per_read_option,
+    prefix_option,
+    rank_option,
+    resource_options,
+    source_options,
+    threads_option,
+)
 
 
 def _list_option(*names: str, of: "click.ParamType[Any]", help: str) -> Callable[[Any], Any]:
@@ -24,16 +36,22 @@ def _list_option(*names: str, of: "click.ParamType[Any]", help: str) -> Callable
 
 def _read_options(kinds: str) -> Callable[[Any], Any]:
     return options(
-        _list_option("--kind", "kinds", of=click.STRING, help=f"Of 150, 300 and long [{kinds}]."),
-        click.option("--reads", type=int, help="Of each kind, from each genome [1000]."),
-        click.option("--seed", type=int, help="Decides the split and the reads [1]."),
+        _list_option(
+            "--kind", "kinds", of=click.STRING, help=f"Kinds of read: 150, 300 or long [{kinds}]."
+        ),
+        click.option(
+            "--reads", type=int, metavar="N", help="Reads of each kind, from each genome [1000]."
+        ),
+        click.option("--seed", type=int, metavar="N", help="Decides the split and the reads [1]."),
     )
 
 
-_out = click.option("--out", required=True, metavar="PREFIX", help="The start of outputs' names.")
-_k = click.option("--k", "-k", type=int, help="The k-mer length; each method has its default.")
 _negatives = click.option(
-    "--negatives", type=PATH, multiple=True, metavar="FASTA", help="A genome that is not to match."
+    "--negatives",
+    type=PATH,
+    multiple=True,
+    metavar="FASTA",
+    help="A genome whose reads should match nothing. May be repeated.",
 )
 
 
@@ -56,12 +74,14 @@ def _run(experiment: str, out: str, threads: int, max_memory: str, **settings: A
 
 @click.command()
 @source_options
-@_out
+@prefix_option
 @method_option
-@click.option("--hold-out", type=float, help="Only this share of each species' strains.")
+@click.option(
+    "--hold-out", type=float, metavar="SHARE", help="Only this share of each species' strains."
+)
 @_negatives
 @_read_options("all")
-@click.option("--threads", type=int, help="By default, the CPUs that this process may use.")
+@threads_option
 def simulate(**settings: Any) -> None:
     """Simulate reads from genomes, with a table of their sources."""
     with progress_bar() as progress:
@@ -76,16 +96,21 @@ def evaluate() -> None:
 
 @evaluate.command()
 @source_options
-@_out
+@prefix_option
 @method_option
-@_k
-@click.option("--hold-out", type=float, help="The share of each species' strains to test [0.2].")
+@k_option
+@click.option(
+    "--hold-out",
+    type=float,
+    metavar="SHARE",
+    help="The share of each species' strains to test [0.2].",
+)
 @_negatives
 @_read_options("all")
 @_list_option("--mu", of=click.FLOAT, help="The values to sweep, such as 0.1,0.2,0.35.")
-@_list_option("--min-log-odds", of=click.FLOAT, help="Or sweep this, as for nbc.")
-@_list_option("--min-confidence", of=click.FLOAT, help="Or sweep this.")
-@click.option("--per-read", is_flag=True, help="Leave out the sample step.")
+@_list_option("--min-log-odds", of=click.FLOAT, help="For nbc: the values to sweep.")
+@_list_option("--min-confidence", of=click.FLOAT, help="The values to sweep, in place of --mu.")
+@per_read_option
 @resource_options
 def strains(**settings: Any) -> None:
     """Precision and recall on held-out strains, over a threshold."""
@@ -94,10 +119,12 @@ def strains(**settings: Any) -> None:
 
 @evaluate.command()
 @source_options
-@_out
+@prefix_option
 @method_option
 @_list_option("--k", "-k", of=click.INT, help="The k-mer lengths to compare, such as 9,12,15.")
-@click.option("--folds", type=int, help="How many parts to split the genomes into [5].")
+@click.option(
+    "--folds", type=int, metavar="N", help="How many parts to split the genomes into [5]."
+)
 @_read_options("150")
 @resource_options
 def folds(**settings: Any) -> None:
@@ -107,10 +134,12 @@ def folds(**settings: Any) -> None:
 
 @evaluate.command()
 @source_options
-@_out
+@prefix_option
 @method_option
-@_k
-@click.option("--folds", type=int, help="One genome in this many gives test reads [5].")
+@k_option
+@click.option(
+    "--folds", type=int, metavar="N", help="One genome in this many gives test reads [5]."
+)
 @click.option("--sample", type=PATH, metavar="READS", help="Also follow this sample's profile.")
 @_read_options("150")
 @resource_options
@@ -120,11 +149,11 @@ def years(**settings: Any) -> None:
 
 
 @evaluate.command()
-@click.argument("database", metavar="DB")
+@database_argument
 @click.argument("reads", type=PATH)
 @mate_options
-@_out
-@click.option("--rank", help="Of the profiles. By default species, or the database's lowest.")
+@prefix_option
+@rank_option
 @resource_options
 def versions(**settings: Any) -> None:
     """One sample's profile under each version of a database."""

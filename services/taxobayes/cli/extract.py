@@ -6,8 +6,13 @@ from typing import Any
 import click
 
 from taxobayes import api
-from taxobayes.cli.common import PATH, counted
-from taxobayes.cli.report import saved_options
+from taxobayes.cli.display import counted
+from taxobayes.cli.options import (
+    PATH,
+    confidence_option,
+    interleaved_option,
+    threads_option,
+)
 
 
 @click.command()
@@ -16,17 +21,26 @@ from taxobayes.cli.report import saved_options
 @click.option(
     "--mates", type=PATH, multiple=True, metavar="READS2", help="The second file of pairs."
 )
-@click.option("--interleaved", is_flag=True, help="Mates alternate in READS.")
+@interleaved_option
 @click.option("--keep", multiple=True, metavar="TAXON", help="Keep this clade. May be repeated.")
 @click.option("--drop", multiple=True, metavar="TAXON", help="Drop this clade. May be repeated.")
-@click.option("--out", type=PATH, required=True, help="Compressed by suffix; - is standard output.")
-@click.option("--out-mates", type=PATH, help="For second mates. Without it, mates alternate.")
-@saved_options
+@click.option(
+    "--out",
+    type=PATH,
+    required=True,
+    metavar="FILE",
+    help="Such as kept.fq.gz; - is standard output.",
+)
+@click.option(
+    "--out-mates", type=PATH, metavar="FILE", help="For second mates. Without it, mates alternate."
+)
+@confidence_option
+@threads_option
 def extract(result: str, reads: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Keep or drop the reads of a clade, such as the host's.
 
     RESULT is the PREFIX that classify wrote, and READS what it read: one file for each run.
-    TAXON is a taxid, a name or 'unclassified'.
+    TAXON is a taxid, a name or 'unclassified'. By default, calls are as classified.
     """
     done = api.extract(result, reads, out, **settings)
     click.echo(f"kept {done.kept:,} of {counted(done.reads, 'read')}", err=True)

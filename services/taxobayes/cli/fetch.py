@@ -6,27 +6,51 @@ from typing import Any
 
 import click
 
-from taxobayes.cli.common import PATH, counted, echo_table, progress_bar
+from taxobayes.cli.display import counted, echo_table, progress_bar
+from taxobayes.cli.options import (
+    PATH,
+)
 from taxobayes.references import fetch as fetching
 from taxobayes.references.downloads import NCBI, Server
 from taxobayes.references.selection import LEVELS, Choice
 
 
-@click.command(context_settings={"show_default": True})
+@click.command()
 @click.argument("summary")
-@click.option("--out", type=PATH, required=True, help="The folder to fill.")
-@click.option("--taxon", "clades", multiple=True, help="A taxid or name; may be repeated.")
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to fill.")
 @click.option(
-    "--level", type=click.Choice(LEVELS, False), default="contig", help="The worst to take."
+    "--clade",
+    "clades",
+    multiple=True,
+    metavar="TAXON",
+    help="Only this clade, by taxid or name. May be repeated.",
+)
+@click.option(
+    "--level",
+    type=click.Choice(LEVELS, False),
+    default="contig",
+    help="The worst assembly level to take [contig].",
 )
 @click.option("--reference-only", is_flag=True, help="Only NCBI's reference genomes.")
 @click.option(
-    "--per-species", type=click.IntRange(0), default=1, help="The best N of each; 0 for all."
+    "--per-species",
+    type=click.IntRange(0),
+    default=1,
+    metavar="N",
+    help="The best N genomes of each species; 0 for all [1].",
 )
 @click.option("--taxonomy", type=PATH, help="A taxdump to use in place of the server's.")
-@click.option("--server", default=NCBI, metavar="URL", help="NCBI or a mirror with its paths.")
-@click.option("--connections", type=click.IntRange(1, 16), default=3, help="Downloads at once.")
-@click.option("--retries", type=click.IntRange(0), default=5, help="For each file.")
+@click.option("--server", default=NCBI, metavar="URL", help=f"Or a mirror with its paths [{NCBI}].")
+@click.option(
+    "--connections",
+    type=click.IntRange(1, 16),
+    default=3,
+    metavar="N",
+    help="Downloads at once [3].",
+)
+@click.option(
+    "--retries", type=click.IntRange(0, 100), default=5, metavar="N", help="For each file [5]."
+)
 @click.option("--skip-unavailable", is_flag=True, help="Do without files that are gone or damaged.")
 @click.option("--dry-run", is_flag=True, help="List the chosen genomes and download none.")
 def fetch(

@@ -5,25 +5,19 @@ from typing import Any
 import click
 
 from taxobayes import api
-from taxobayes.cli.common import counted, options, progress_bar
-
-saved_options = options(
-    click.option(
-        "--min-confidence",
-        type=float,
-        help="Move each call up until it is this sure, from 0 to 1. By default, as classified.",
-    ),
-    click.option("--threads", type=int, help="By default, the CPUs that this process may use."),
-)
-table_options = options(
-    click.option("--out", required=True, metavar="PREFIX", help="The start of the outputs' names."),
-    click.option("--rank", help="Of the tables. By default species, or the database's lowest."),
+from taxobayes.cli.display import counted, progress_bar
+from taxobayes.cli.options import (
+    confidence_option,
+    prefix_option,
+    rank_option,
+    threads_option,
 )
 
 
 @click.command()
 @click.argument("result")
-@table_options
+@prefix_option
+@rank_option
 @click.option(
     "--format",
     "formats",
@@ -32,7 +26,8 @@ table_options = options(
     help="calls, kreport, abundance, bracken, cami, cami-binning, metaphlan, biom, krona, mnbc, "
     "html or all [kreport,abundance,html].",
 )
-@saved_options
+@confidence_option
+@threads_option
 def report(result: str, out: str, **settings: Any) -> None:
     """Write another format, rank or threshold from a saved result.
 
@@ -44,9 +39,11 @@ def report(result: str, out: str, **settings: Any) -> None:
 
 @click.command()
 @click.argument("results", metavar="RESULT...", nargs=-1, required=True)
-@table_options
+@prefix_option
+@rank_option
 @click.option("--mixed-databases", is_flag=True, help="Allow different database versions.")
-@saved_options
+@confidence_option
+@threads_option
 def merge(results: tuple[str, ...], out: str, **settings: Any) -> None:
     """Put samples into one table, with their distances and a report.
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
-from taxobayes.cli.common import PATH
+from taxobayes.cli.options import (
+    PATH,
+)
 
 # Each subcommand's function in rpc/serving.py, its class in rpc/settings.py, and its help.
 _ROLES = {

@@ -3,8 +3,9 @@
 import contextlib
 import errno
 import os
+import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -42,12 +43,17 @@ def prefix_of(out: str | Path) -> Path:
     return Path(out)
 
 
+def _check_file(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if stat.S_ISDIR(path.stat().st_mode):  # which also refuses a loop of links
+            raise OSError(errno.EISDIR, "it is a folder")
+
+
 def check_writable(paths: Iterable[Path]) -> None:
     """Makes the folders of outputs, and refuses before any work those that cannot be written."""
     for path in paths:
         with writing(path):
-            if path.is_dir():
-                raise OSError(errno.EISDIR, "it is a folder")
+            _check_file(path)
             if path.is_file() or not path.exists():
                 path.resolve().parent.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=path.resolve().parent).close()
@@ -66,15 +72,14 @@ class Outputs:
 
     def open(self, path: Path) -> BinaryIO:
         with writing(path):
-            if path.is_dir():
-                raise OSError(errno.EISDIR, "it is a folder")
+            _check_file(path)
             if path.exists() and (not path.is_file() or path.parent in _DESCRIPTORS):
                 self._files[path] = path.open("ab")
             else:
                 final = path.resolve()
                 aside = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}{PARTIAL}")
-                self._files[path] = aside.open("x+b")
                 self._renames[aside] = final
+                self._files[path] = aside.open("x+b")
         return self._files[path]
 
     def write(self, path: Path, data: bytes | memoryview) -> None:
@@ -94,14 +99,22 @@ class Outputs:
                 with contextlib.suppress(OSError):
                     file.close()
             for aside in self._renames:
-                aside.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):
+                    aside.unlink()
 
     def _publish(self) -> None:
         for path, file in self._files.items():
             with writing(path):
                 file.close()
-        for aside, final in self._renames.items():
-            with writing(final):
+        try:
+            self._rename(self._renames)
+        except KeyboardInterrupt:  # which must not leave half of the group new, and half old
+            self._rename(filter(Path.exists, self._renames))
+            raise
+
+    def _rename(self, asides: Iterable[Path]) -> None:
+        for aside in asides:
+            with writing(final := self._renames[aside]):
                 if self._durable:
                     sync(aside)
                     aside.replace(final)
@@ -110,6 +123,17 @@ class Outputs:
                     # Renaming over a file makes ext4 flush the new one first, which is slow.
                     final.unlink(missing_ok=True)
                     aside.rename(final)
+
+
+def write_files(contents: Mapping[Path, Iterable[str | bytes | memoryview]]) -> list[Path]:
+    """All of the files appear, or none."""
+    check_writable(contents)
+    with Outputs() as outputs:
+        for path, pieces in contents.items():
+            outputs.open(path)
+            for piece in pieces:
+                outputs.write(path, piece.encode() if isinstance(piece, str) else piece)
+    return list(contents)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from taxobayes.core.errors import UsageError
 
+MOST_THREADS = 1024
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -46,9 +47,9 @@ def available_memory() -> int:
 
 def parse_size(text: str) -> int:
     """Bytes from a size such as `8G`, `1.5 GB` or `512MiB`. Units are powers of 1024."""
-    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)[ .]?([KMGT]?)(?:I?B)?\s*", text.upper())
+    match = re.fullmatch(r"\s*(\d{1,18}(?:\.\d+)?)[ .]?([KMGT]?)(?:I?B)?\s*", text.upper())
     if not match:
-        raise UsageError(f"{text!r} is not a size. Write it as 8G or 500M.")
+        raise UsageError(f"{text[:40]!r} is not a size. Write it as 8G or 500M.")
     return int(float(match[1]) * 1024 ** "_KMGT".index(match[2] or "_"))
 
 
@@ -64,8 +65,8 @@ class Resources(NamedTuple):
     @classmethod
     def of(cls, threads: int | None = None, max_memory: int | str | None = None) -> "Resources":
         """The given limits or, by default, those of the CPU affinity and the cgroup."""
-        if threads is not None and threads < 1:
-            raise UsageError(f"--threads must be at least 1, not {threads}")
+        if threads is not None and not 1 <= threads <= MOST_THREADS:
+            raise UsageError(f"--threads must be from 1 to {MOST_THREADS:,}, not {threads}")
         if isinstance(max_memory, str) and re.fullmatch(r"\s*\d{1,6}(\.\d*)?\s*", max_memory):
             raise UsageError(f"--max-memory {max_memory} needs a unit, as in 8G or 500M")
         memory = parse_size(max_memory) if isinstance(max_memory, str) else max_memory

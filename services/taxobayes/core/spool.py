@@ -1,15 +1,34 @@
-"""Batches set aside on disk for a later pass."""
+"""Batches and files set aside on disk for a later pass."""
 
+import contextlib
 import os
 import pickle
+import shutil
 import tempfile
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from taxobayes.core.files import writing
 
 Item = TypeVar("Item")
+
+
+@contextlib.contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder, by default in TMPDIR, that goes when the block ends."""
+    with writing(parent or Path("TMPDIR")):
+        folder = Path(parent or tempfile.gettempdir(), f".taxobayes-{os.urandom(8).hex()}")
+    try:
+        with writing(folder.parent):
+            folder.mkdir(0o700)
+        yield folder
+    finally:
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+        finally:  # a large folder takes long enough for an interrupt to land in the first try
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 class Spool(Generic[Item]):

@@ -1,7 +1,6 @@
 """The one way in for references, whatever their form."""
 
 import contextlib
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from xopen import xopen
 from taxobayes.core.errors import InputError
 from taxobayes.core.files import writing
 from taxobayes.core.reading import reading
+from taxobayes.core.spool import scratch_folder
 from taxobayes.core.tables import open_table
 from taxobayes.references.catalogues import CATALOGUES, GENOME_TABLE
 from taxobayes.references.folders import folder_references
@@ -100,12 +100,8 @@ def _is_fasta(path: Path) -> bool:
         return file.read(_PEEK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b">")
 
 
-def _scratch(stack: contextlib.ExitStack) -> Path:
-    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="taxobayes-")))
-
-
 def _unzipped(path: Path, stack: contextlib.ExitStack) -> Path:
-    folder = _scratch(stack) / path.name
+    folder = stack.enter_context(scratch_folder()) / path.name
     try:
         with reading(path), zipfile.ZipFile(path) as archive, writing(folder):
             archive.extractall(folder)
@@ -129,7 +125,7 @@ def _plain(path: Path, stack: contextlib.ExitStack) -> Path:
         block = content.read(_PEEK_BYTES)
         if block == raw.read(_PEEK_BYTES):
             return path
-        copy = _scratch(stack) / path.stem
+        copy = stack.enter_context(scratch_folder()) / path.stem
         with writing(copy), copy.open("wb") as file:
             while block:
                 file.write(block)

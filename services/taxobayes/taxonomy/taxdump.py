@@ -11,7 +11,7 @@ from xopen import xopen
 
 from taxobayes.core.arrays import I32
 from taxobayes.core.errors import InputError
-from taxobayes.core.files import Outputs, writing
+from taxobayes.core.files import write_files
 from taxobayes.core.reading import reading
 from taxobayes.taxonomy.dmp import read_blocks
 from taxobayes.taxonomy.taxonomy import Merges, Taxa, Taxonomy
@@ -61,12 +61,8 @@ def write_taxdump(taxa: Iterable[Taxon], folder: Path) -> None:
     rows = sorted({ROOT, *(taxon for taxon in taxa if taxon.taxid != ROOT_TAXID)})
     nodes = (_line(taxon.taxid, taxon.parent, taxon.rank, *[""] * 10) for taxon in rows)
     names = (_line(taxon.taxid, " ".join(taxon.name.split()), "", _SCIENTIFIC) for taxon in rows)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    with Outputs() as outputs:
-        for name, lines in ((_NODES, nodes), (_NAMES, names), (_MERGED, ()), ("delnodes.dmp", ())):
-            outputs.open(folder / name)
-            outputs.write(folder / name, "".join(lines).encode())
+    files = {_NODES: nodes, _NAMES: names, _MERGED: (), "delnodes.dmp": ()}
+    write_files({folder / name: ["".join(lines)] for name, lines in files.items()})
 
 
 def _line(*fields: object) -> str:

@@ -1,40 +1,16 @@
-"""Options and displays that several commands share."""
+"""Progress, tables and counts as the commands show them."""
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from taxobayes.core.progress import Progress, silent
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-PATH = click.Path(path_type=Path, readable=False)
-
-
-def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    """Several options as one decorator."""
-
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-resource_options = options(
-    click.option("--threads", type=int, help="By default, the CPUs that this process may use."),
-    click.option("--max-memory", metavar="SIZE", help="Such as 8G. By default, all it may use."),
-)
-impact_options = options(
-    click.option("--probes", type=PATH, metavar="READS", help="The reads to measure impact on."),
-    click.option("--max-impact", metavar="SHARE", help="Fail if more are harmed, such as 5%."),
-)
-reason_option = click.option("--reason", default="", help="Why, for the database's log.")
+if TYPE_CHECKING:
+    from taxobayes.api import Summary
 
 
 @contextlib.contextmanager
@@ -71,3 +47,11 @@ def echo_table(rows: Iterable[Iterable[object]]) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def echo_summaries(summaries: Iterable["Summary"]) -> None:
+    for it in summaries:
+        share = f"{it.classified:,} classified ({it.classified / max(it.reads, 1):.1%})"
+        click.echo(
+            f"{it.sample}: {counted(it.reads, 'read')}, {share}; see {it.prefix}.*", err=True
+        )
