@@ -70,10 +70,11 @@ def test_a_failed_write_leaves_a_whole_version(world, db, fault, command):
         assert api.Database(folder).verify() == len(files_of(folder)) - 1  # all but the lock
 
 
-def test_a_killed_build_goes_on_where_it_stopped(world, tmp_path, monkeypatch):
+@pytest.mark.parametrize("fault", ["kill", "full"])
+def test_a_failed_build_goes_on_where_it_stopped(world, tmp_path, monkeypatch, fault):
     table = world.table()
     tries = crashed(
-        "kill",
+        fault,
         tmp_path,
         "build",
         "{db}",
@@ -91,7 +92,7 @@ def test_a_killed_build_goes_on_where_it_stopped(world, tmp_path, monkeypatch):
             api.build(folder, table, world.taxonomy)
             counts.add(len(reads))
         assert state(world, folder) == expected
-    assert {0, len(world.labels)} < counts
+    assert 0 in counts and counts - {0, len(world.labels)}
 
 
 def test_writers_take_turns(world, db):

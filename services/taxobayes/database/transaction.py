@@ -9,7 +9,7 @@ import fcntl
 from collections.abc import Iterator
 from pathlib import Path
 
-from taxobayes.core.errors import DatabaseError
+from taxobayes.core.errors import DatabaseError, OutputError
 from taxobayes.core.files import PARTIAL, writing
 from taxobayes.core.progress import Progress
 from taxobayes.database.manifest import MANIFEST, OBJECTS, Manifest
@@ -21,7 +21,7 @@ PIECES = "pieces"  # shards built as separate jobs
 
 @contextlib.contextmanager
 def transaction(folder: Path, progress: Progress) -> Iterator[None]:
-    """Writers take turns. An interrupt, like a kill, keeps finished work for the next try."""
+    """Writers take turns. A kill, an interrupt or a failed write keeps finished work."""
     _check_own(folder)
     with writing(folder), (folder / LOCK).open("a") as lock:
         try:
@@ -32,9 +32,9 @@ def transaction(folder: Path, progress: Progress) -> Iterator[None]:
         (folder / OBJECTS).mkdir(exist_ok=True)
         try:
             yield
-        except Exception:
+        except Exception as error:
             with contextlib.suppress(OSError, DatabaseError):
-                _sweep(folder)
+                _sweep(folder, error)
             raise
         _sweep(folder)
 
@@ -50,9 +50,12 @@ def _check_own(folder: Path) -> None:
             )
 
 
-def _sweep(folder: Path) -> None:
+def _sweep(folder: Path, failure: Exception | None = None) -> None:
     needed = Manifest.read(folder).objects if (folder / MANIFEST).exists() else set()
-    (folder / JOURNAL).unlink(missing_ok=True)
+    if isinstance(failure, OSError | OutputError | MemoryError) and (folder / JOURNAL).exists():
+        needed |= set((folder / JOURNAL).read_text().split('"'))  # its names are JSON strings
+    else:
+        (folder / JOURNAL).unlink(missing_ok=True)
     for path in [*(folder / OBJECTS).iterdir(), *folder.glob(f".{MANIFEST}.*{PARTIAL}")]:
         if path.name not in needed:
             # Such as the .nfs file that stands for a deleted segment while a reader has it open.
@@ -78,7 +81,7 @@ def check_vacant(folder: Path) -> None:
 
 @contextlib.contextmanager
 def creating(folder: Path, progress: Progress) -> Iterator[None]:
-    """The first transaction of a database. If it fails, it leaves no folder that it made."""
+    """The first transaction of a database. A failure leaves no new folder, unless to resume."""
     check_vacant(folder)
     is_new = not folder.exists()
     with writing(folder):
@@ -87,11 +90,12 @@ def creating(folder: Path, progress: Progress) -> Iterator[None]:
         check_vacant(folder)
         try:
             yield
-        except Exception:
+        except Exception as error:
             if is_new and not (folder / MANIFEST).exists():
                 with contextlib.suppress(OSError):
-                    _sweep(folder)
+                    _sweep(folder, error)
                     (folder / OBJECTS).rmdir()
+                    (folder / JOURNAL).unlink(missing_ok=True)
                     (folder / LOCK).unlink()
                     folder.rmdir()
             raise
