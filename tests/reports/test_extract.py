@@ -212,3 +212,21 @@ def test_single_reads_have_no_second_file(study, tmp_path):
     files = study.results / "gut", study.folder / "gut.fa", tmp_path / "1.fa"
     with pytest.raises(UsageError, match="these are single reads"):
         api.extract(*files, out_mates=tmp_path / "2.fa", keep=[10])
+
+
+def test_a_sample_of_single_and_paired_runs(study, pairs, tmp_path):
+    (tmp_path / "both.fq").write_bytes(pairs.expected(lambda _: True))
+    rows = ["s,copy.gz,,", f"s,{pairs.one},{pairs.two},", "s,both.fq,,yes"]
+    (tmp_path / "copy.gz").write_bytes(pairs.two.read_bytes())
+    (tmp_path / "sheet.csv").write_text("\n".join(["sample,fastq_1,fastq_2,interleaved", *rows]))
+    study.classifier.classify_samples(tmp_path / "sheet.csv", tmp_path)
+    one, two, singles = outs = [tmp_path / f"{name}.fq" for name in ("1", "2", "singles")]
+    given = tmp_path / "s", [tmp_path / "copy.gz", pairs.one, tmp_path / "both.fq"], one
+    options = {"mates": pairs.two, "keep": [0, 1]}
+    with pytest.raises(UsageError, match="--out-singles"):
+        api.extract(*given, out_mates=two, **options)
+    api.extract(*given, out_mates=two, out_singles=singles, **options)
+    firsts, seconds = (pairs.expected(lambda _: True, [mate]) for mate in (0, 1))
+    assert [it.read_bytes() for it in outs] == [firsts * 2, seconds * 2, seconds]
+    api.extract(*given, **options)
+    assert one.read_bytes() == seconds + pairs.expected(lambda _: True) * 2

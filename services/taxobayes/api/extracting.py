@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,7 @@ def extract(
     mates: Paths = (),
     interleaved: bool = False,
     out_mates: str | Path | None = None,
+    out_singles: str | Path | None = None,
     keep: Sequence[str | int] = (),
     drop: Sequence[str | int] = (),
     min_confidence: float | None = None,
@@ -44,40 +45,44 @@ def extract(
     """Copies the reads called within `keep`, and not within `drop`, to `out`.
 
     A taxon is a taxid, a name or "unclassified". A sample of several runs takes a list of files.
+    `out_singles` takes the runs of single reads in a sample that also has pairs.
     """
     threads = Resources.of(threads).threads
-    runs = _runs(_paths(reads), _paths(mates), interleaved)
-    targets = _paths(out) + _paths(out_mates or ())
     saved = load_evidence(result, min_confidence, threads)
+    runs = _runs(_paths(reads), _paths(mates), interleaved, saved.record["inputs"])
+    for_pairs, for_singles = _paths(out) + _paths(out_mates or ()), _paths(out_singles or ())
+    targets = for_pairs + for_singles
     _check_targets(targets, [saved.path, *(it for run in runs for it in run.paths)])
     selection = Choice(saved.tree, _taxa(keep), _taxa(drop))
     calls = SavedCalls((heads, selection.wanted(batch)) for heads, batch in saved.batches())
 
-    def render(choice: tuple[list[Records], I64]) -> tuple[list[bytes | memoryview], int]:
+    def render(choice: tuple[list[Records], I64]) -> tuple[dict[Path, bytes | memoryview], int]:
         records, chosen = choice
-        if len(targets) > len(records):
-            raise UsageError("--out-mates is for pairs, but these are single reads")
-        groups = [records] if len(targets) == 1 else [[mate] for mate in records]
-        texts = (chosen_records(group, chosen) for group in groups)
-        return list(map(packed, texts, targets)), chosen.size
+        paths = for_singles if for_singles and len(records) == 1 else for_pairs
+        if len(paths) > len(records):
+            advice = ". Name a file for them with --out-singles" if len(runs) > 1 else ""
+            raise UsageError(f"--out-mates is for pairs, but these are single reads{advice}")
+        groups = [records] if len(paths) == 1 else [[mate] for mate in records]
+        pieces = zip(paths, groups, strict=True) if chosen.size else ()
+        return {to: packed(chosen_records(it, chosen), to) for to, it in pieces}, chosen.size
 
-    kept = 0
+    kept, empty = 0, set(targets) - {_STDOUT}
     with (
         Outputs() as outputs,
         contextlib.closing(_choices(runs, calls, threads)) as choices,
     ):
-        for path in set(targets) - {_STDOUT}:
+        for path in empty:
             outputs.open(path)
         for pieces, count in ordered_map(render, choices, threads):
             kept += count
-            for path, piece in zip(targets, pieces, strict=True):
+            empty -= pieces.keys()
+            for path, piece in pieces.items():
                 if path == _STDOUT:
                     sys.stdout.buffer.write(piece)
-                elif count:
+                else:
                     outputs.write(path, piece)
-        if not kept:
-            for path in set(targets) - {_STDOUT}:
-                outputs.write(path, packed(b"", path))
+        for path in empty:
+            outputs.write(path, packed(b"", path))
     return Extracted(calls.taken, kept)
 
 
@@ -89,10 +94,20 @@ def _taxa(given: Sequence[str | int]) -> list[str]:
     return [str(given)] if isinstance(given, str | int) else list(map(str, given))
 
 
-def _runs(reads: list[Path], mates: list[Path], interleaved: bool) -> list[ReadFiles]:
-    if not reads or len(mates) not in (0, len(reads)):
+def _runs(
+    reads: list[Path], mates: list[Path], interleaved: bool, classified: list[dict[str, Any]]
+) -> list[ReadFiles]:
+    """Where a sample's runs were laid out in several ways, the run record tells which is which."""
+    layouts = [(bool(run["mates"]), run["interleaved"]) for run in classified]
+    if len(set(layouts)) == 1 or len(layouts) != len(reads) or len(mates) == len(reads):
+        layouts = [(bool(mates), interleaved)] * len(reads)
+    if not reads or len(mates) != sum(apart for apart, _ in layouts):
         raise UsageError("give the files of reads and, for pairs in two files, --mates for each")
-    runs = [ReadFiles(it, mates[i] if mates else None, interleaved) for i, it in enumerate(reads)]
+    seconds = iter(mates)
+    runs = [
+        ReadFiles(first, next(seconds) if apart else None, alternate)
+        for first, (apart, alternate) in zip(reads, layouts, strict=True)
+    ]
     for run in runs:
         check_readable(run)
     return runs
@@ -100,7 +115,7 @@ def _runs(reads: list[Path], mates: list[Path], interleaved: bool) -> list[ReadF
 
 def _check_targets(targets: list[Path], sources: list[Path]) -> None:
     if len({path.resolve() for path in targets}) < len(targets):
-        raise UsageError("--out and --out-mates are one file. For that, leave out --out-mates")
+        raise UsageError("two of the outputs are one file. For that, give --out alone")
     for path in targets:
         if path.suffix.lower() in (".sam", ".bam", ".cram"):
             raise UsageError(f"{path}: reads are written as FASTQ or FASTA. Name it *.fq.gz")

@@ -34,6 +34,9 @@ from taxobayes.cli.options import (
 @click.option(
     "--out-mates", type=PATH, metavar="FILE", help="For second mates. Without it, mates alternate."
 )
+@click.option(
+    "--out-singles", type=PATH, metavar="FILE", help="For single reads, beside runs of pairs."
+)
 @confidence_option
 @threads_option
 def extract(result: str, reads: tuple[Path, ...], out: Path, **settings: Any) -> None:
