@@ -166,3 +166,24 @@ def test_reads_in_memory(world, world_db):
     (pair,) = api.Classifier(world_db).call([dna[-300:]], mates=[dna[-900:-600]])
     assert pair.taxid == 31 and pair.total > one.total
     assert api.Classifier(world_db).call([]) == []
+
+
+def test_a_second_run_leaves_no_file_of_the_first_and_spares_others(world, world_db, tmp_path):
+    (tmp_path / "out.scores.tsv").write_text("mine")
+    api.Classifier(world_db, details=True).classify(world.reads, tmp_path / "out")
+    (tmp_path / "bad.fq").write_text("@r\nACGT\n+\nII\n")
+    with pytest.raises(InputError):
+        api.Classifier(world_db).classify(tmp_path / "bad.fq", tmp_path / "out")
+    assert (tmp_path / "out.details.tsv").exists()
+    api.Classifier(world_db).classify(world.reads, tmp_path / "out")
+    assert not (tmp_path / "out.details.tsv").exists()
+    assert (tmp_path / "out.scores.tsv").read_text() == "mine"
+
+
+def test_reads_in_memory_are_held_to_the_rules_of_files(world, world_db):
+    classifier, dna = api.Classifier(world_db), world.dna["s31-0"][-300:].decode()
+    assert classifier.call([f"{dna[:70]} {dna[70:]}\r"]) == classifier.call([dna])
+    with pytest.raises(InputError, match="read 2 of the batch holds '>'"):
+        classifier.call([dna, f">r\n{dna}"])
+    with pytest.raises(InputError, match="read 1 of the batch looks like protein"):
+        classifier.call([dna], ["MFVFLVLLPL"])

@@ -58,7 +58,7 @@ def test_an_example_client(language, tool, secured, world, world_db, tmp_path):
     done = classify(reads)
     assert (done.returncode, done.stdout.splitlines()) == (0, expected), done.stderr
     failed = classify([*reads, ("odd", "AC1T")])
-    assert failed.returncode and "('odd') has the character '1'" in failed.stderr
+    assert failed.returncode and "('odd') holds '1'" in failed.stderr
 
 
 def test_the_grpcurl_lines_of_the_docs(tool, world_db):

@@ -85,7 +85,7 @@ def test_a_whole_sample_as_messages(stub, reads, world, world_db, tmp_path):
     ("request_", "words"),
     [
         ({"reads": [{"id": "a\tb", "sequence": "ACGT"}]}, "a tab or a line end"),
-        ({"reads": [{"id": "r7", "sequence": "AC\nGT"}]}, "('r7') has the character '\\n'"),
+        ({"reads": [{"id": "r7", "sequence": "AC\nGT"}]}, "('r7') holds '\\n'"),
         ({"reads": [{"sequence": "MEEPQSDPSVEPPLSQETF"}]}, "protein"),
         ({"reads": [{"sequence": "A", "mate": "C"}, {"sequence": "A"}]}, "every read has a mate"),
         ({"rule": {"mu": float("nan")}}, "--mu is a fraction"),

@@ -18,6 +18,7 @@ from taxobayes.core.scores import Rule
 from taxobayes.database.snapshot import Snapshot, split_version
 from taxobayes.methods import method_of
 from taxobayes.reports.read_calls import ReadCall, read_calls
+from taxobayes.sequences.parsing import checked_letters
 from taxobayes.sequences.reads import ReadFiles, check_readable
 from taxobayes.sequences.samples import Sample, read_sample_sheet
 from taxobayes.shard.shard import LocalShard
@@ -43,7 +44,7 @@ class BaseClassifier(ABC):
         self, sequences: Sequence[str | bytes], mates: Sequence[str | bytes] | None = None
     ) -> list[ReadCall]:
         """The calls for reads in memory, each on its own evidence."""
-        return list(self._call(ReadBatch.unnamed(sequences, mates)))
+        return list(self._call(checked_letters(ReadBatch.unnamed(sequences, mates))))
 
     def classify(
         self,

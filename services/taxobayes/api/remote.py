@@ -5,7 +5,7 @@ from pathlib import Path
 
 from taxobayes.api.classifying import BaseClassifier, noting
 from taxobayes.api.databases import BaseDatabase
-from taxobayes.coordinator.results import Summary, output_paths
+from taxobayes.coordinator.results import Summary, output_paths, superseding
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.scores import Rule
@@ -52,9 +52,10 @@ class RemoteClassifier(BaseClassifier):
         for prefix, sample in samples.items():
             with noting(problems):
                 paths = output_paths(prefix, self._rule, self._client.describe().method)
-                totals = self._client.classify_sample(
-                    sample, paths, rule=self._options, version=version, progress=self._progress
-                )
+                with superseding(prefix, paths):
+                    totals = self._client.classify_sample(
+                        sample, paths, rule=self._options, version=version, progress=self._progress
+                    )
                 version = totals.version
                 yield Summary(sample.name, prefix, version, totals.reads, totals.classified)
 

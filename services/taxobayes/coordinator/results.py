@@ -1,7 +1,9 @@
 """Takes a sample's batches through to its output files."""
 
+import contextlib
+import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +54,22 @@ def output_paths(prefix: Path, rule: Rule, method: str = "") -> dict[str, Path]:
     return {kind: Path(f"{prefix}.{kind}") for kind in kinds}
 
 
+@contextlib.contextmanager
+def superseding(prefix: Path, paths: dict[str, Path]) -> Iterator[None]:
+    """Once `paths` are written, deletes the other files of the run that they replace."""
+    earlier: dict[str, Path] = {}
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # none, or not ours
+        if paths["run.json"].is_file():
+            record = json.loads(paths["run.json"].read_bytes())
+            rule, method = Rule(**record["parameters"]), record["database"]["method"]
+            earlier = output_paths(prefix, rule, method)
+    yield
+    for kind in earlier.keys() - paths.keys():
+        with writing(earlier[kind]):
+            if earlier[kind].is_file():
+                earlier[kind].unlink()
+
+
 def write_results(
     run: Run, sample: Sample, jobs: Iterable[Job], prefix: Path, size: int | None = None
 ) -> Summary:
@@ -62,7 +80,7 @@ def write_results(
     whole = sum(files.size for files in sample.runs) if size is None else size
     started, catalogue = time.time(), run.legend.catalogue
     paths = output_paths(prefix, run.rule, run.legend.method)
-    with Outputs() as outputs:
+    with superseding(prefix, paths), Outputs() as outputs:
         files = {kind: outputs.open(path) for kind, path in paths.items()}
         outputs.write(paths["evidence"], SIGNATURE)
         step = SampleStep(run.legend, run.rule, files["evidence"])

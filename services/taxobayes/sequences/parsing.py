@@ -183,11 +183,14 @@ def _quoted_id(chunk: Chunk, row: int) -> str:
     return repr(words[0].decode(errors="replace") if words else "")
 
 
+def _letter_problem(letter: int) -> str:
+    if letter < 0:
+        return "looks like protein, but DNA or RNA is needed"
+    return f"holds {chr(letter)!a}, which is not a base"
+
+
 def _letter_error(chunk: Chunk, row: int, letter: int) -> InputError:
-    problem = "looks like protein, but DNA or RNA is needed"
-    if letter >= 0:
-        problem = f"holds {chr(letter)!a}, which is not a base"
-    number = chunk.frames[row, NUMBER]
+    number, problem = chunk.frames[row, NUMBER], _letter_problem(letter)
     return record_error(chunk.name, number, f"the sequence of {_quoted_id(chunk, row)} {problem}")
 
 
@@ -227,8 +230,8 @@ def checked_letters(batch: ReadBatch) -> ReadBatch:
     bad, letter = _check_letters(batch.bases, batch.starts)
     if bad >= 0:
         read = bad // batch.mates
-        what = "looks like protein" if letter < 0 else f"has the character {chr(letter)!r}"
-        raise InputError(f"read {read + 1} of the batch ({batch.id_of(read)!r}) {what}")
+        id = f" ({id!r})" if (id := batch.id_of(read)) else ""
+        raise InputError(f"read {read + 1} of the batch{id} {_letter_problem(letter)}")
     return batch._replace(bases=batch.bases[: batch.starts[-1]])
 
 
