@@ -10,12 +10,13 @@ import pytest
 
 from taxobayes.cli import run
 from taxobayes.core.errors import InputError
-from taxobayes.references.downloads import DownloadError, Server
+from taxobayes.core.tables import line_of
+from taxobayes.references.downloads import DownloadError, Mirror
 from taxobayes.references.fetch import fetch, plan_fetch
-from taxobayes.references.selection import Choice
+from taxobayes.references.selection import Criteria, choose
 from taxobayes.references.sources import open_references
 from taxobayes.taxonomy.taxdump import write_taxdump
-from tests.taxonomy.examples import TAXA
+from tests.taxonomy.examples import TAXA, TAXONOMY
 
 ASSEMBLIES = [
     (1, 83333, "Complete Genome", "reference genome", "latest"),
@@ -61,7 +62,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.url = f"http://127.0.0.1:{site.server_port}"
-        site.client = Server(site.url, retries=2, pause=0)
+        site.client = Mirror(site.url, retries=2, pause=0)
         site.files, site.faults, site.requests = {}, defaultdict(list), []
         publish(site, tmp_path)
         thread = threading.Thread(target=site.serve_forever, args=[0.01])
@@ -100,7 +101,7 @@ def publish(site, scratch):
 
 
 def plan(site, tmp_path, **choice):
-    return plan_fetch("refseq/all", tmp_path / "out", Choice(**choice), site.client)
+    return plan_fetch("refseq/all", tmp_path / "out", Criteria(**choice), site.client)
 
 
 @pytest.mark.parametrize(
@@ -186,6 +187,41 @@ def test_unavailable_genomes_are_listed_together(site, tmp_path):
     assert not planned.table.exists()
     assert len(fetch(planned, site.client, skip_unavailable=True)) == 2
     assert len(planned.table.read_text().splitlines()) == 2
+
+
+def test_an_interrupt_stops_the_other_downloads(site, tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    planned = plan(site, tmp_path)
+    site.faults[remote(3)] = ["busy"]
+    with pytest.raises(KeyboardInterrupt):
+        fetch(planned, Mirror(site.url, pause=60), progress=interrupt)
+    assert not (tmp_path / f"out/genomes/{accession(3)}.fna.gz").exists()
+
+
+def test_a_whole_archive_has_its_summary_under_another_name(site, tmp_path):
+    summary = site.files["/genomes/refseq/all/assembly_summary.txt"]
+    site.files["/genomes/refseq/assembly_summary_refseq.txt"] = summary
+    assert len(plan_fetch("refseq", tmp_path / "out", Criteria(), site.client).assemblies) == 3
+
+
+def test_doubtful_and_partial_assemblies_are_passed_over(tmp_path):
+    rows = [
+        (1, 562, "Complete Genome", "Full", "derived from metagenome; contaminated"),
+        (2, 562, "Chromosome", "Partial", "partial"),
+        (3, 562, "Contig", "Full", "fragmented assembly"),
+        (4, 10710, "Contig", "Full", "chimeric"),
+    ]
+    (summary := tmp_path / "summary.txt").write_text(
+        "#assembly_accession\tftp_path\tspecies_taxid\tassembly_level\tgenome_rep\t"
+        "excluded_from_refseq\n"
+        + "".join(line_of(accession(number), "ftp://host/x", *cells) for number, *cells in rows)
+    )
+    skipped = []
+    [chosen] = choose(summary, TAXONOMY, Criteria(["Bacteria"]), skipped)
+    assert chosen.accession == accession(3)
+    assert skipped == [f"{summary} row 2: NCBI marks {accession(1)} as contaminated"]
 
 
 def test_command(site, tmp_path, capsys):

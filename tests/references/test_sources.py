@@ -116,6 +116,61 @@ def test_datasets_package(tmp_path):
     assert not genome.path.exists()
 
 
+def test_a_package_must_be_rehydrated_in_full(tmp_path):
+    names = [f"data/GCF_00000000{n}.1/GCF_00000000{n}.1_v1_genomic.fna" for n in (1, 2)]
+    summaries = [{"accession": f"GCF_00000000{n}.1", "organism": {"tax_id": n}} for n in (1, 2)]
+    files = {
+        "fetch.txt": "".join(f"https://host/x\t0\t{it}\n" for it in [*names, "data/x/rna.fna"]),
+        "summary.jsonl": "\n".join(map(json.dumps, summaries)),
+        names[0]: "",
+    }
+    write(package := tmp_path / "ncbi_dataset", files)
+    with pytest.raises(InputError, match=r"1 of its 2 genomes .* GCF_000000002.1_v1"):
+        listed(tmp_path, package / "summary.jsonl")
+    write(package, {f"{names[1]}.gz": ""})
+    assert [it.label for it in listed(tmp_path, package / "summary.jsonl")[0].values()] == [1, 2]
+
+
+def test_a_mirrored_assembly_folder_is_one_genome(tmp_path):
+    name = "GCF_000000001.1_v1"
+    others = (f"{name}_pseudo_without_product.fna.gz", f"{name}_assembly_structure/FASTA/chr1.fna")
+    write(tmp_path / name, dict.fromkeys([f"{name}_genomic.fna.gz", *others], ""))
+    write(tmp_path, {"labels": "GCF_000000001.1\t562\n"})
+    found, problems = listed(tmp_path, tmp_path / "labels")
+    assert ([it.path.name for it in found.values()], problems) == ([f"{name}_genomic.fna.gz"], [])
+
+
+@pytest.mark.parametrize("column", ["isolate", "asm_name", "asm_submitter", "annotation_name"])
+def test_a_tab_that_a_submitter_typed_shifts_no_column(tmp_path, column):
+    row = {
+        "#assembly_accession": "GCA_000000001.1",
+        "species_taxid": "562",
+        "isolate": "bin 7",
+        "version_status": "latest",
+        "seq_rel_date": "2024-05-06",
+        "asm_name": "my bin",
+        "asm_submitter": "a b c",
+        "gbrs_paired_asm": "na",
+        "ftp_path": "https://host/x/",
+        "excluded_from_refseq": "derived from metagenome",
+        "annotation_name": "run 1",
+        "pubmed_id": "na",
+    }
+    row[column] = row[column].replace(" ", "\t")
+    summary = "\t".join(row) + "\n" + "\t".join(row.values())
+    write(tmp_path, {"assembly_summary.txt": summary, "GCA_000000001.1.fna": ""})
+    found, problems = listed(tmp_path)
+    assert not problems
+    assert found["GCA_000000001.1"].provenance == ("GenBank", "2024-05-06", "predicted")
+
+
+def test_gtdb_tk_labels_are_predicted(tmp_path):
+    table = f"user_genome\tclassification\tclassification_method\nbin.1\t{LINEAGE}\tani_screen\n"
+    write(tmp_path, {"summary.tsv": table, "bin.1.fa": ""})
+    found, _ = listed(tmp_path, tmp_path / "summary.tsv")
+    assert found["bin.1"].provenance.label_status == "predicted"
+
+
 def test_gtdb_tables(shared_data, tmp_path):
     write(tmp_path, {"GCA_002007425.1_genomic.fna.gz": ""})
     found, _ = listed(tmp_path, shared_data / "formats/gtdb_bac120_metadata.sample.tsv.gz")

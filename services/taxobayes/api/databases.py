@@ -19,9 +19,9 @@ from taxobayes.database.snapshot import Snapshot, split_version
 from taxobayes.database.transaction import check_vacant
 from taxobayes.methods import method_named
 from taxobayes.references.reference import References
-from taxobayes.references.sources import open_references, read_labels, read_taxonomy
+from taxobayes.references.sources import open_references, read_labels
 from taxobayes.taxonomy.labels import Label, parse_lineage
-from taxobayes.taxonomy.taxdump import write_taxdump
+from taxobayes.taxonomy.taxdump import read_taxdump, write_taxdump
 from taxobayes.taxonomy.tree import Taxon
 from taxobayes.trainer import building
 from taxobayes.trainer.adding import Admission
@@ -173,7 +173,7 @@ class BaseDatabase(ABC):
             new = read_labels(Path(labels))
         else:
             new = {id: label_of(label) for id, label in (labels or {}).items()}
-        newer = None if taxonomy is None else read_taxonomy(Path(taxonomy))
+        newer = None if taxonomy is None else read_taxdump(Path(taxonomy))
         return trainer.retax(newer, new, reason, ignore_unknown=isinstance(labels, str | Path))
 
 

@@ -11,8 +11,8 @@ from taxobayes.cli.options import (
     PATH,
 )
 from taxobayes.references import fetch as fetching
-from taxobayes.references.downloads import NCBI, Server
-from taxobayes.references.selection import LEVELS, Choice
+from taxobayes.references.downloads import NCBI, Mirror
+from taxobayes.references.selection import LEVELS, Criteria
 
 
 @click.command()
@@ -69,9 +69,9 @@ def fetch(
     SUMMARY is an assembly summary file, or a section of the server such as refseq/viral.
     After a break, the same command goes on from where it stopped.
     """
-    site = Server(server, retries)
+    site = Mirror(server, retries)
     with progress_bar():
-        plan = fetching.plan_fetch(summary, out, Choice(**choice), site, taxonomy)
+        plan = fetching.plan_fetch(summary, out, Criteria(**choice), site, taxonomy)
     _echo_left_out(plan.skipped)
     if dry_run:
         echo_table(assembly[:3] for assembly in plan.assemblies)

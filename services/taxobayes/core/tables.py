@@ -27,6 +27,8 @@ class Layout(NamedTuple):
     quotes: bool = True  # whether a quotation mark in a tab-separated file opens a quoted cell
     # For a table without a header, whose columns come in order: whether these cells are a row.
     is_row: Callable[[list[str]], bool] | None = None
+    # Given the header and a row that is wider, the row as it was meant.
+    mend: Callable[[list[str], list[str]], list[str]] | None = None
 
 
 class Row(NamedTuple):
@@ -181,6 +183,8 @@ def _rows(path: Path, lines: Iterator[str], start: _Start, problems: list[str]) 
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
+            if len(cells) > width and start.layout.mend:
+                cells = start.layout.mend(start.header, cells)
             row = Row(path, line, blank.copy())
             line = start.skipped + reader.line_num + 1
             if not any(cells) or cells == start.header:

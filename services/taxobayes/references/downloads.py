@@ -2,12 +2,12 @@
 
 import hashlib
 import http.client
-import time
+import threading
 import urllib.error
 import urllib.parse
 import urllib.request
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from taxobayes.core.files import PARTIAL, sync, writing
 
 NCBI = "https://ftp.ncbi.nlm.nih.gov"
 _LONGEST_TEXT = 16 << 20
+_BLOCK_BYTES = 1 << 18
 _LONGEST_PAUSE = 60.0
 _ABSENT = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
@@ -36,13 +37,14 @@ class _WrongChecksumError(Exception):
 
 
 @dataclass(frozen=True)
-class Server:
+class Mirror:
     """NCBI's file server, or a mirror with the same paths."""
 
     url: str = NCBI
     retries: int = 5
     pause: float = 1.0  # seconds before the first retry; it doubles each time
     timeout: float = 60.0  # seconds of silence
+    stop: threading.Event = field(default_factory=threading.Event)  # once set, transfers fail
 
     def __post_init__(self) -> None:
         if not self.url.startswith(("http://", "https://")):
@@ -88,10 +90,15 @@ class Server:
             with writing(partial):
                 if response.status != HTTPStatus.PARTIAL_CONTENT:
                     partial.write_bytes(b"")
-            while block := response.read(1 << 20):
+            while block := response.read(_BLOCK_BYTES):
                 with writing(partial), partial.open("ab") as file:
                     file.write(block)
+                self._pause(0)
             _check_ended(response)
+
+    def _pause(self, seconds: float) -> None:
+        if self.stop.wait(seconds):
+            raise DownloadError("the download was stopped")
 
     def _address(self, remote: str) -> str:
         return self.url.rstrip("/") + urllib.parse.quote(remote)
@@ -105,7 +112,7 @@ class Server:
         address = self._address(remote)
         for number in range(self.retries + 1):
             if number:
-                time.sleep(min(self.pause * 2 ** (number - 1), _LONGEST_PAUSE))
+                self._pause(min(self.pause * 2 ** (number - 1), _LONGEST_PAUSE))
             try:
                 return attempt()
             except _WrongChecksumError:

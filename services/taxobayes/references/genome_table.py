@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from taxobayes.core.tables import Row
-from taxobayes.references.catalogues import GENOME_TABLE
 from taxobayes.references.cells import parse_id
 from taxobayes.references.labelling import plain_id, read_entries
 from taxobayes.references.reference import Reference
+from taxobayes.references.table_kinds import GENOME_TABLE
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taxobayes.core.tables import open_table
-from taxobayes.references.catalogues import CATALOGUES, Description
 from taxobayes.references.cells import parse_id
+from taxobayes.references.table_kinds import LABEL_TABLES, Description
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
 
@@ -26,8 +26,8 @@ def read_entries(
 ) -> dict[str, Entry]:
     """The rows of the wanted ids, or all rows. Public tables list millions that nobody wants."""
     entries: dict[str, Entry] = {}
-    with open_table(path, [catalogue.layout for catalogue in CATALOGUES], problems) as table:
-        describe = next(c.describe for c in CATALOGUES if c.layout is table.layout)
+    with open_table(path, [kind.layout for kind in LABEL_TABLES], problems) as table:
+        describe = next(it.describe for it in LABEL_TABLES if it.layout is table.layout)
         for row in table.rows:
             name = plain_id(row.cells["id"])
             if wanted is not None and name not in wanted:

@@ -1,5 +1,6 @@
 """One FASTA file of many genomes, as Kraken's and Centrifuge's libraries are."""
 
+import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,10 +9,10 @@ from typing import NamedTuple
 
 from taxobayes.core.errors import InputError
 from taxobayes.core.reading import reading
-from taxobayes.references.catalogues import Description
 from taxobayes.references.cells import parse_taxid
 from taxobayes.references.labelling import Entry, read_entries
 from taxobayes.references.reference import Provenance, Reference
+from taxobayes.references.table_kinds import Description
 from taxobayes.taxonomy.labels import Label
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
@@ -97,7 +98,7 @@ def fasta_records(path: Path) -> list[Record]:
 def _headers(path: Path) -> Iterator[tuple[str, str, int]]:
     """Each record's id, its header, and the offset of its `>`."""
     with path.open("rb") as file:
-        offset = 3 if file.read(3) == b"\xef\xbb\xbf" else 0
+        offset = 3 if file.read(3) == codecs.BOM_UTF8 else 0
         before = b"\n"
         while True:
             file.seek(offset)

@@ -1,5 +1,6 @@
 """Choosing genomes from an assembly summary."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,15 +10,17 @@ from urllib.parse import unquote
 
 from taxobayes.core.errors import InputError
 from taxobayes.core.tables import Row, open_table
-from taxobayes.references.catalogues import ASSEMBLY_SUMMARY, describe_assembly
 from taxobayes.references.reference import Provenance
+from taxobayes.references.table_kinds import ASSEMBLY_SUMMARY, assembly_provenance, assembly_taxid
 from taxobayes.taxonomy.labels import label_problem
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
 LEVELS = ("complete", "chromosome", "scaffold", "contig")  # best first
+# Those of NCBI's reasons for keeping an assembly out of RefSeq that would misname reads.
+_OTHER_ORGANISMS = re.compile("contaminated|chimeric|mixed culture|unverified source organism")
 
 
-class Choice(NamedTuple):
+class Criteria(NamedTuple):
     clades: Sequence[str] = ()  # taxids or names; none means all
     level: str = "contig"  # the worst assembly level to take
     reference_only: bool = False
@@ -32,29 +35,36 @@ class Assembly(NamedTuple):
     folder: str  # on the server
 
 
-def choose(summary: Path, taxonomy: Taxonomy, choice: Choice, skipped: list[str]) -> list[Assembly]:
+def choose(
+    summary: Path, taxonomy: Taxonomy, criteria: Criteria, skipped: list[str]
+) -> list[Assembly]:
     """The best current assemblies of each species. Rows that cannot be used go to `skipped`."""
-    clades = {_clade(text, taxonomy) for text in choice.clades}
+    clades = {_clade(text, taxonomy) for text in criteria.clades}
+
+    @functools.cache
+    def species_of(taxid: int) -> int | None:
+        """None outside the clades."""
+        lineage = taxonomy.lineage(taxid)
+        if clades and clades.isdisjoint(taxon.taxid for taxon in lineage):
+            return None
+        if problem := label_problem(taxid, taxonomy):
+            raise ValueError(problem)
+        return next(taxon.taxid for taxon in reversed(lineage) if taxon.rank == "species")
+
     species: dict[int, dict[Assembly, tuple[object, ...]]] = defaultdict(dict)
     with open_table(summary, [ASSEMBLY_SUMMARY.layout], skipped) as table:
         for row in table.rows:
-            if not _is_wanted(row, choice):
-                continue
             try:
-                assembly = _assembly(row, taxonomy)
-                if problem := label_problem(assembly.taxid, taxonomy):
-                    raise ValueError(problem)
-            except ValueError as error:
+                if _is_wanted(row, criteria) and (own := species_of(assembly_taxid(row, taxonomy))):
+                    assembly = _assembly(row, taxonomy)
+                    species[own][assembly] = _merit(row, assembly)
+            except (ValueError, InputError) as error:
                 skipped.append(f"{row.origin}: {error}")
-                continue
-            lineage = taxonomy.lineage(assembly.taxid)
-            if not clades or clades.intersection(taxon.taxid for taxon in lineage):
-                own = next(taxon.taxid for taxon in reversed(lineage) if taxon.rank == "species")
-                species[own][assembly] = _merit(row, assembly)
+    most = criteria.per_species or None
     return sorted(
         assembly
         for merits in species.values()
-        for assembly in sorted(merits, key=merits.__getitem__)[::-1][: choice.per_species or None]
+        for assembly in sorted(merits, key=merits.__getitem__, reverse=True)[:most]
     )
 
 
@@ -72,11 +82,11 @@ def _clade(text: str, taxonomy: Taxonomy) -> int:
     return found[0].taxid
 
 
-def _is_wanted(row: Row, choice: Choice) -> bool:
+def _is_wanted(row: Row, criteria: Criteria) -> bool:
     return (
         row.optional("version_status") in ("latest", "")
-        and _level(row) <= LEVELS.index(choice.level)
-        and (_is_reference(row) or not choice.reference_only)
+        and _level(row) <= LEVELS.index(criteria.level)
+        and (_is_reference(row) or not criteria.reference_only)
     )
 
 
@@ -93,7 +103,8 @@ def _merit(row: Row, assembly: Assembly) -> tuple[object, ...]:
     """Greater is better."""
     provenance = assembly.provenance
     verified = provenance.label_status == "verified"
-    return _is_reference(row), -_level(row), verified, provenance.released, assembly.accession
+    quality = _is_reference(row), row.cells["genome_rep"].lower() != "partial", -_level(row)
+    return *quality, verified, provenance.released, assembly.accession
 
 
 def _assembly(row: Row, taxonomy: Taxonomy) -> Assembly:
@@ -103,6 +114,7 @@ def _assembly(row: Row, taxonomy: Taxonomy) -> Assembly:
     folder = unquote(re.sub(r"^\w+://[^/]*", "", row.optional("ftp_path"))).rstrip("/")
     if not folder.startswith("/"):
         raise ValueError(f"{accession} has no ftp_path")
-    taxid, provenance = describe_assembly(row, taxonomy)
-    assert isinstance(taxid, int)
-    return Assembly(accession, taxid, row.cells["organism_name"], provenance, folder)
+    if doubt := _OTHER_ORGANISMS.search(row.cells["excluded_from_refseq"]):
+        raise ValueError(f"NCBI marks {accession} as {doubt[0]}")
+    taxid, organism = assembly_taxid(row, taxonomy), row.cells["organism_name"]
+    return Assembly(accession, taxid, organism, assembly_provenance(row), folder)

@@ -1,24 +1,23 @@
 """The one way in for references, whatever their form."""
 
+import codecs
 import contextlib
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from xopen import xopen
 
 from taxobayes.core.errors import InputError
-from taxobayes.core.files import writing
 from taxobayes.core.reading import reading
-from taxobayes.core.spool import scratch_folder
 from taxobayes.core.tables import open_table
-from taxobayes.references.catalogues import CATALOGUES, GENOME_TABLE
 from taxobayes.references.folders import folder_references
 from taxobayes.references.genome_table import table_references
 from taxobayes.references.labelling import read_entries
 from taxobayes.references.library import library_references
 from taxobayes.references.reference import Reference, References
+from taxobayes.references.table_kinds import GENOME_TABLE, LABEL_TABLES
 from taxobayes.references.training_sets import training_references
+from taxobayes.references.unpacking import artifact, decompressed, unzipped
 from taxobayes.taxonomy.labels import Label
 from taxobayes.taxonomy.taxdump import read_taxdump
 from taxobayes.taxonomy.taxonomy import Taxonomy
@@ -42,24 +41,21 @@ def open_references(
     """
     problems: list[str] = []
     with contextlib.ExitStack() as stack:
-        fasta = _artifact(genomes, "dna-sequences.fasta", stack) if by_sequence else genomes
+        fasta = artifact(genomes, "dna-sequences.fasta", stack) if by_sequence else genomes
         if by_sequence and fasta.is_file() and _is_fasta(fasta):
             if taxonomy and not labels and not taxonomy.is_dir():
                 taxonomy, labels = None, taxonomy
-            known = read_taxonomy(taxonomy) if taxonomy else None
-            labels = labels and _artifact(labels, "taxonomy.tsv", stack)
-            references = training_references(genomes, _plain(fasta, stack), labels, known, problems)
+            known = read_taxdump(taxonomy) if taxonomy else None
+            labels = labels and artifact(labels, "taxonomy.tsv", stack)
+            references = training_references(
+                genomes, decompressed(fasta, stack), labels, known, problems
+            )
         else:
-            known = read_taxonomy(taxonomy) if taxonomy else None
+            known = read_taxdump(taxonomy) if taxonomy else None
             references = _references(genomes, labels, known, problems, stack)
         if not references and not problems:
             problems.append(f"{genomes}: lists no genomes")
         yield References(references, known, problems)
-
-
-def read_taxonomy(path: Path) -> Taxonomy:
-    """A taxonomy in any form that we read. A new form gets its branch here."""
-    return read_taxdump(path)
 
 
 def read_labels(path: Path) -> dict[str, Label]:
@@ -78,14 +74,13 @@ def _references(
     problems: list[str],
     stack: contextlib.ExitStack,
 ) -> list[Reference]:
-    """Tells the forms apart. A new form gets its own module and a branch here."""
     if genomes.is_dir():
         return folder_references(genomes, labels, taxonomy, problems)
     if genomes.suffix.lower() == ".zip":
-        return folder_references(_unzipped(genomes, stack), labels, taxonomy, problems)
+        return folder_references(unzipped(genomes, stack), labels, taxonomy, problems)
     if genomes.is_file() and _is_fasta(genomes):
-        return library_references(genomes, _plain(genomes, stack), labels, taxonomy, problems)
-    layouts = [catalogue.layout for catalogue in (GENOME_TABLE, *CATALOGUES)]
+        return library_references(genomes, decompressed(genomes, stack), labels, taxonomy, problems)
+    layouts = [kind.layout for kind in (GENOME_TABLE, *LABEL_TABLES)]
     with open_table(genomes, layouts, problems) as table:
         if table.layout is GENOME_TABLE.layout:
             return table_references(table.rows, labels, taxonomy, problems)
@@ -97,38 +92,4 @@ def _references(
 
 def _is_fasta(path: Path) -> bool:
     with reading(path), xopen(path, "rb", threads=0) as file:
-        return file.read(_PEEK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b">")
-
-
-def _unzipped(path: Path, stack: contextlib.ExitStack) -> Path:
-    folder = stack.enter_context(scratch_folder()) / path.name
-    try:
-        with reading(path), zipfile.ZipFile(path) as archive, writing(folder):
-            archive.extractall(folder)
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{path}: is not a whole zip archive: {error}") from error
-    return folder
-
-
-def _artifact(path: Path, name: str, stack: contextlib.ExitStack) -> Path:
-    """The file itself or, for a QIIME 2 artifact, the file of that name among its data."""
-    if path.suffix.lower() != ".qza":
-        return path
-    for found in _unzipped(path, stack).glob(f"*/data/{name}"):
-        return found
-    raise InputError(f"{path}: this QIIME 2 artifact holds no {name}")
-
-
-def _plain(path: Path, stack: contextlib.ExitStack) -> Path:
-    """The file itself, or a copy without compression, in which genomes can be sought."""
-    with reading(path), path.open("rb") as raw, xopen(path, "rb", threads=0) as content:
-        block = content.read(_PEEK_BYTES)
-        if block == raw.read(_PEEK_BYTES):
-            return path
-        copy = stack.enter_context(scratch_folder()) / path.stem
-        with writing(copy), copy.open("wb") as file:
-            while block:
-                file.write(block)
-                with reading(path):
-                    block = content.read(1 << 20)
-    return copy
+        return file.read(_PEEK_BYTES).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b">")

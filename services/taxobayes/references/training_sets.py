@@ -15,11 +15,11 @@ from xopen import xopen
 
 from taxobayes.core.errors import InputError
 from taxobayes.core.reading import reading
-from taxobayes.references.catalogues import Description
 from taxobayes.references.cells import parse_id
 from taxobayes.references.labelling import read_entries
 from taxobayes.references.library import Record, describe_record, fasta_records, possible_ids
 from taxobayes.references.reference import Provenance, Reference
+from taxobayes.references.table_kinds import Description
 from taxobayes.taxonomy.labels import Lineage, parse_lineage
 from taxobayes.taxonomy.ranks import NO_RANK
 from taxobayes.taxonomy.taxonomy import Taxonomy

@@ -13,6 +13,10 @@ from taxobayes.taxonomy.taxonomy import Taxonomy
 
 _NUMBER = re.compile(r"\d[\d.,\s]*(E\+\d+)?", re.IGNORECASE)
 _BOOTSTRAP = re.compile(r"\((?:100|[1-9]?\d)\)(?=;)")  # as mothur's classifier writes after a name
+_AFTER_FREE_TEXT = {  # columns of an assembly summary, and all that they can hold
+    "version_status": re.compile("latest|replaced|suppressed"),
+    "gbrs_paired_asm": re.compile(r"na|GC[AF]_\d+\.\d+"),
+}
 
 
 class Description(NamedTuple):
@@ -20,7 +24,7 @@ class Description(NamedTuple):
     provenance: Provenance
 
 
-class Catalogue(NamedTuple):
+class TableKind(NamedTuple):
     """A kind of table. It has an `id` column, and `describe` raises ValueError for a bad row."""
 
     layout: Layout
@@ -52,7 +56,7 @@ def _describe_pair(row: Row, _: Taxonomy | None) -> Description:
 
 
 def _describe_classified(row: Row, taxonomy: Taxonomy | None) -> Description:
-    """A row of a classifier's output, such as QIIME 2's, has a confidence."""
+    """A row of a classifier's output, such as QIIME 2's or GTDB-Tk's, says how it decided."""
     label, provenance = _describe_own(row, taxonomy)
     if row.optional("confidence") and provenance.label_status == "unknown":
         provenance = provenance._replace(label_status="predicted")
@@ -69,18 +73,36 @@ def _is_pair(cells: list[str]) -> bool:
     return bool(_NUMBER.fullmatch(cells[1])) or _is_lineage(cells[1])
 
 
-def describe_assembly(row: Row, taxonomy: Taxonomy | None) -> Description:
-    """A row of NCBI's assembly summary."""
+def _describe_assembly(row: Row, taxonomy: Taxonomy | None) -> Description:
+    return Description(assembly_taxid(row, taxonomy), assembly_provenance(row))
+
+
+def assembly_taxid(row: Row, taxonomy: Taxonomy | None) -> int:
+    """Of a row of NCBI's assembly summary."""
     taxid = parse_taxid(row.optional("taxid") or row.cells["species_taxid"])
-    if row.optional("species_taxid") and not (taxonomy and taxonomy.current(taxid)):
+    if row.optional("species_taxid") and not (taxonomy and taxonomy.taxon(taxid)):
         taxid = parse_taxid(row.cells["species_taxid"])  # a taxonomy may lack the newest strains
+    return taxid
+
+
+def assembly_provenance(row: Row) -> Provenance:
     status = assembly_status(
         type_material=bool(row.optional("relation_to_type_material")),
         isolate=bool(row.optional("infraspecific_name") or row.optional("isolate")),
         notes=f"{row.cells['excluded_from_refseq']} {row.cells['organism_name']}",
     )
     released = parse_date(row.optional("seq_rel_date"))
-    return Description(taxid, Provenance(archive_of(row.cells["id"]), released, status))
+    return Provenance(archive_of(row.cells["id"]), released, status)
+
+
+def _without_stray_tabs(header: list[str], cells: list[str]) -> list[str]:
+    """NCBI leaves in the tabs that submitters type, which push the later cells to the right."""
+    for column, value in _AFTER_FREE_TEXT.items():
+        if column in header and (place := header.index(column)):
+            shifts = range(len(cells) - len(header) + 1)
+            end = place + next((n for n in shifts if value.fullmatch(cells[place + n])), 0)
+            cells = [*cells[: place - 1], " ".join(cells[place - 1 : end]), *cells[end:]]
+    return cells[: len(header)]  # any others are in the annotation's columns
 
 
 def assembly_status(*, type_material: bool, isolate: bool, notes: str) -> LabelStatus:
@@ -133,17 +155,18 @@ _OWN = {
 _SUMMARY_COLUMNS = (
     "taxid", "species_taxid", "organism_name", "infraspecific_name", "isolate", "seq_rel_date",
     "excluded_from_refseq", "relation_to_type_material", "refseq_category", "version_status",
-    "assembly_level", "group", "ftp_path",
+    "assembly_level", "genome_rep", "ftp_path",
 )  # fmt: skip
 
-GENOME_TABLE = Catalogue(Layout(_OWN, ("id", "path")), _describe_own)
-ASSEMBLY_SUMMARY = Catalogue(
+GENOME_TABLE = TableKind(Layout(_OWN, ("id", "path")), _describe_own)
+ASSEMBLY_SUMMARY = TableKind(
     Layout(
         {"id": ("assembly_accession",), **dict.fromkeys(_SUMMARY_COLUMNS, ())},
         ("id", "species_taxid", "ftp_path"),
         quotes=False,
+        mend=_without_stray_tabs,
     ),
-    describe_assembly,
+    _describe_assembly,
 )
 _GTDB_METADATA = Layout(
     {
@@ -159,13 +182,14 @@ _GTDB_METADATA = Layout(
 _RANK_COLUMNS = {"id": _ID, **dict.fromkeys(RANKS, ()), "domain": ("superkingdom",)}
 
 # Tables that label genomes or sequences, in the order in which they are tried.
-CATALOGUES = (
+LABEL_TABLES = (
     ASSEMBLY_SUMMARY,
-    Catalogue(_GTDB_METADATA, _describe_gtdb),
-    Catalogue(Layout(_OWN, ("id", "taxid")), _describe_own),
-    Catalogue(
-        Layout({**_OWN, "confidence": ("consensus",)}, ("id", "lineage")), _describe_classified
+    TableKind(_GTDB_METADATA, _describe_gtdb),
+    TableKind(Layout(_OWN, ("id", "taxid")), _describe_own),
+    TableKind(
+        Layout({**_OWN, "confidence": ("consensus", "classification_method")}, ("id", "lineage")),
+        _describe_classified,
     ),
-    Catalogue(Layout(_RANK_COLUMNS, ("id", "species", "genus")), _describe_ranks),
-    Catalogue(Layout({"id": (), "label": ()}, (), is_row=_is_pair), _describe_pair),
+    TableKind(Layout(_RANK_COLUMNS, ("id", "species", "genus")), _describe_ranks),
+    TableKind(Layout({"id": (), "label": ()}, (), is_row=_is_pair), _describe_pair),
 )
