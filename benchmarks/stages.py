@@ -14,12 +14,11 @@ from taxobayes.core.process import tune_process
 tune_process()  # as the command line does
 
 import numpy as np  # noqa: E402
-from numba.core.dispatcher import Dispatcher  # noqa: E402
 
 from benchmarks import timing  # noqa: E402
 from taxobayes import api  # noqa: E402
 from taxobayes.core.intrinsics import prefetch  # noqa: E402
-from taxobayes.core.kernels import kernel  # noqa: E402
+from taxobayes.core.kernels import Kernel, kernel  # noqa: E402
 from taxobayes.sequences.reads import ReadFiles, read_blocks  # noqa: E402
 
 
@@ -38,7 +37,7 @@ def time_kernels() -> collections.Counter[str]:
 
     for module in [it for name, it in sys.modules.items() if name.startswith("taxobayes.")]:
         for name, value in vars(module).copy().items():
-            if isinstance(value, Dispatcher) and value.overloads:
+            if isinstance(value, Kernel) and value.entries:
                 setattr(module, name, timed(value))
     return spent
 

@@ -4,10 +4,8 @@ import importlib
 import inspect
 import pkgutil
 
-from numba.core.dispatcher import Dispatcher
-
 import taxobayes
-from taxobayes.core.cache import KernelCache
+from taxobayes.core.kernels import Kernel
 
 
 def name_of(kernel):
@@ -17,16 +15,16 @@ def name_of(kernel):
 def cached_kernels():
     names = (it.name for it in pkgutil.walk_packages(taxobayes.__path__, "taxobayes."))
     modules = [importlib.import_module(name) for name in names if not name.endswith("__main__")]
-    found = (it for module in modules for it in vars(module).values() if isinstance(it, Dispatcher))
-    return {it for it in found if isinstance(it._cache, KernelCache)}
+    found = (it for module in modules for it in vars(module).values() if isinstance(it, Kernel))
+    return {it for it in found if not it.inlined}
 
 
 def left_out():
     """A kernel that came from the cache holds its callees' code, so those count as run."""
-    reached = [kernel for kernel in cached_kernels() if kernel.signatures]
+    reached = [kernel for kernel in cached_kernels() if kernel.entries]
     for kernel in reached:
         used = inspect.getclosurevars(kernel.py_func).globals.values()
-        reached.extend(it for it in used if isinstance(it, Dispatcher) and it not in reached)
+        reached.extend(it for it in used if isinstance(it, Kernel) and it not in reached)
     return sorted(map(name_of, cached_kernels().difference(reached)))
 
 

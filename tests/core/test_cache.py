@@ -7,10 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from numba.core.codegen import get_host_cpu_features
 
 from taxobayes import core
-from taxobayes.core.cpus import portable_cpus
+from taxobayes.core.cpus import Cpu, own_cpu, portable_cpus
 
 CALLEE = """
 from taxobayes.core.kernels import inline
@@ -20,6 +19,7 @@ def step(number):
     return number + {}
 """
 CALLER = """
+import sys
 from taxobayes.callee import step
 from taxobayes.core.kernels import kernel
 
@@ -27,7 +27,7 @@ from taxobayes.core.kernels import kernel
 def twice(number):
     return step(step(number))
 
-print(twice(0), "loaded" if twice.stats.cache_hits else "compiled")
+print(twice(0), "compiled" if "numba" in sys.modules else "loaded")
 """
 
 
@@ -75,6 +75,13 @@ def test_content_decides_and_modification_times_do_not(sandbox):
     assert sandbox.run() == "10 compiled"
 
 
+def test_code_imported_before_an_upgrade_is_not_saved_as_the_new(sandbox):
+    upgrade = f"open({str(sandbox.package / 'callee.py')!r}, 'w').write({CALLEE.format(5)!r})"
+    (sandbox.package / "caller.py").write_text(CALLER.replace("print(", f"{upgrade}\nprint("))
+    assert sandbox.run() == "2 compiled"
+    assert sandbox.run() == "10 compiled"
+
+
 def test_damaged_file_is_replaced(sandbox):
     sandbox.run()
     (stored,) = sandbox.cache.iterdir()
@@ -92,7 +99,7 @@ def test_unusable_folder_falls_back_to_a_private_temporary_one(sandbox):
 
 
 def test_portable_code_serves_only_a_cpu_that_it_is_best_for(sandbox):
-    if "x86-64-v3" not in portable_cpus(get_host_cpu_features()):
+    if Cpu("x86-64-v3") not in portable_cpus(own_cpu()):
         pytest.skip("needs a CPU with AVX2")
     assert sandbox.run(NUMBA_CPU_NAME="x86-64-v3", NUMBA_CPU_FEATURES="") == "2 compiled"
     assert sandbox.run() == "2 loaded"

@@ -6,7 +6,23 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from taxobayes.core import intrinsics
+from taxobayes.core.intrinsics import (
+    LANES,
+    copy_bytes,
+    count_ones,
+    equal_mask,
+    equal_tags,
+    find_byte,
+    leading_zeros,
+    least_sum,
+    load64,
+    mask_row,
+    prefetch,
+    store64,
+    swap_bytes,
+    trailing_zeros,
+)
+from taxobayes.core.kernels import kernel
 
 words = st.integers(0, 2**64 - 1)
 offsets = st.integers(0, 16)
@@ -21,42 +37,42 @@ def mask_of(items, value):
     return sum(1 << bit for bit, item in enumerate(items) if item == value)
 
 
-@numba.njit
+@kernel
 def bit_operations(word):
     return (
-        intrinsics.count_ones(word),
-        intrinsics.trailing_zeros(word),
-        intrinsics.leading_zeros(word),
-        intrinsics.swap_bytes(word),
+        count_ones(word),
+        trailing_zeros(word),
+        leading_zeros(word),
+        swap_bytes(word),
     )
 
 
-@numba.njit
+@kernel
 def exchange(text, index, word):
-    intrinsics.prefetch(text, index + (1 << 40))
-    old = intrinsics.load64(text, index)
-    intrinsics.store64(text, index, word)
+    prefetch(text, index + (1 << 40))
+    old = load64(text, index)
+    store64(text, index, word)
     return old
 
 
-@numba.njit
-def copy_bytes(target, to, source, start, size):
-    intrinsics.copy_bytes(target, to, source, start, size)
+@kernel
+def run_copy_bytes(target, to, source, start, size):
+    copy_bytes(target, to, source, start, size)
 
 
-@numba.njit
-def find_byte(text, value, start, end):
-    return intrinsics.find_byte(text, value, start, end)
+@kernel
+def run_find_byte(text, value, start, end):
+    return find_byte(text, value, start, end)
 
 
-@numba.njit
-def equal_mask(array, index, value):
-    return intrinsics.equal_mask(array, index, value)
+@kernel
+def run_equal_mask(array, index, value):
+    return equal_mask(array, index, value)
 
 
-@numba.njit
-def equal_tags(text, index, value):
-    return intrinsics.equal_tags(text, index, value)
+@kernel
+def run_equal_tags(text, index, value):
+    return equal_tags(text, index, value)
 
 
 @given(words)
@@ -83,7 +99,7 @@ def test_unaligned_load_and_store(text, index, word):
 @given(texts, offsets, texts, offsets, st.integers(0, 32))
 def test_copy_bytes(target, to, source, start, size):
     array = array_of(target)
-    copy_bytes(array, to, array_of(source), start, size)
+    run_copy_bytes(array, to, array_of(source), start, size)
     assert array.tobytes() == target[:to] + source[start : start + size] + target[to + size :]
 
 
@@ -91,7 +107,7 @@ def test_copy_bytes(target, to, source, start, size):
 def test_find_byte(text, value, a, b):
     start, end = sorted(min(edge, len(text)) for edge in (a, b))
     expected = next((at for at in range(start, end) if text[at] == value), end)
-    assert find_byte(array_of(text), value, start, end) == expected
+    assert run_find_byte(array_of(text), value, start, end) == expected
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint32])
@@ -100,34 +116,27 @@ def test_equal_mask(dtype, seed, index):
     values = np.array([0, 255, np.iinfo(dtype).max], dtype)
     array = np.random.default_rng(seed).choice(values, 80)
     for value in values.tolist():
-        assert equal_mask(array, index, value) == mask_of(array[index : index + 64], value)
+        assert run_equal_mask(array, index, value) == mask_of(array[index : index + 64], value)
 
 
 @given(words, offsets, st.sampled_from([0, 0x00FF, 0xFF00, 0xFFFF]))
 def test_equal_tags(seed, index, value):
     text = np.random.default_rng(seed).choice(np.array([0, 255], np.uint8), 48)
-    assert equal_tags(text, index, value) == mask_of(text[index : index + 32].view("<u2"), value)
+    assert run_equal_tags(text, index, value) == mask_of(
+        text[index : index + 32].view("<u2"), value
+    )
 
 
 def test_strided_array_is_refused():
     with pytest.raises(numba.TypingError):
-        find_byte(np.zeros(8, np.uint8)[::2], 0, 0, 4)
+        run_find_byte(np.zeros(8, np.uint8)[::2], 0, 0, 4)
 
 
-def test_bounds_are_checked_on_request(monkeypatch):
-    monkeypatch.setattr(numba.core.config, "BOUNDSCHECK", 1)
-    load = numba.njit(lambda text, index: intrinsics.load64(text, index))
-    assert load(np.zeros(9, np.uint8), 1) == 0
-    with pytest.raises(IndexError):
-        load(np.zeros(9, np.uint8), 2)
-
-
-@numba.njit
-def least_masked_sum(masks, bases, more, rows):
-    table = np.empty(masks.size * intrinsics.LANES, np.uint8)
+@kernel
+def least_masked_sum(masks, bases, more, rows, table):
     for i in range(masks.size):
-        intrinsics.mask_row(table, i * intrinsics.LANES, masks[i], bases[i], more)
-    return table, intrinsics.least_sum(table, rows)
+        mask_row(table, i * LANES, masks[i], bases[i], more)
+    return least_sum(table, rows)
 
 
 @given(
@@ -136,11 +145,12 @@ def least_masked_sum(masks, bases, more, rows):
     st.lists(st.integers(0, 2)),
 )
 def test_rows_of_bytes(masked, more, rows):
-    lanes = range(intrinsics.LANES)
+    lanes = range(LANES)
     plain = [
         [0 if mask >> i & 1 else min(base + more[i], 255) for i in lanes] for mask, base in masked
     ]
     masks, bases = map(np.array, zip(*masked, strict=True))
-    table, least = least_masked_sum(masks, bases, array_of(more), np.array(rows, np.int64))
+    table = np.empty(masks.size * LANES, np.uint8)
+    least = least_masked_sum(masks, bases, array_of(more), np.array(rows, np.int64), table)
     assert table.reshape(3, -1).tolist() == plain
     assert least == min(255, *(sum(plain[row][i] for row in rows) for i in lanes))

@@ -32,17 +32,14 @@ def compile(portable: bool) -> None:
 
     They go to TAXOBAYES_CACHE_DIR, or else ~/.cache/taxobayes. This takes a few minutes.
     """
-    from numba.core.registry import cpu_target
-
     from taxobayes.core.cache import cache_folders
-    from taxobayes.core.cpus import portable_cpus
+    from taxobayes.core.cpus import own_cpu, portable_cpus
 
     if not cache_folders():
         raise OutputError("there is no folder for the kernels. Set TAXOBAYES_CACHE_DIR.")
     cache = cache_folders()[0].resolve()
     check_writable([cache / "kernel"])
-    _, own, features = cpu_target.target_context.codegen().magic_tuple()
-    targets = dict.fromkeys(portable_cpus(features), "") if portable else {own: features}
+    targets = dict(portable_cpus(own_cpu()) if portable else [own_cpu()])
     click.echo(f"compiling for {' and '.join(targets)}", err=True)
     with contextlib.ExitStack() as stack:
         processes = {}

@@ -11,8 +11,8 @@ import contextlib
 import functools
 import hashlib
 import itertools
+import marshal
 import os
-import pickle
 import re
 import sys
 import tempfile
@@ -20,35 +20,36 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
-from numba.core import config
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
+import llvmlite
+import llvmlite.binding as llvm
 
-from taxobayes.core.cpus import portable_cpus
+from taxobayes.core.cpus import Cpu, own_cpu, portable_cpus
 from taxobayes.core.errors import OutputError
 from taxobayes.core.files import replacing
+from taxobayes.core.native import Code, Kind
 
 _PACKAGE = Path(__file__).parent.parent
-_OWN_IMPORT = re.compile(rb"^from taxobayes\.([\w.]+) import", re.MULTILINE)
+_OWN_IMPORT = re.compile(rb"from taxobayes\.([\w.]+) import")
 
 
 @functools.cache
-def _source(path: Path) -> tuple[bytes, list[Path]]:
+def _file_of(module: bytes) -> str:
+    stem = _PACKAGE.joinpath(*module.decode().split("."))
+    return f"{stem}/__init__.py" if stem.is_dir() else f"{stem}.py"
+
+
+@functools.cache
+def _source(file: str) -> tuple[bytes, set[str]]:
     """A module's digest, and the modules of this package that it imports from."""
-    text = path.read_bytes()
-    stems = (_PACKAGE.joinpath(*name.decode().split(".")) for name in _OWN_IMPORT.findall(text))
-    files = [stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py") for stem in stems]
-    return hashlib.sha256(text).digest(), files
+    text = Path(file).read_bytes()
+    return hashlib.sha256(text).digest(), set(map(_file_of, _OWN_IMPORT.findall(text)))
 
 
 @functools.cache
-def _source_digest(path: Path) -> bytes:
-    files = [path]
+def _source_digest(first: str) -> bytes:
+    files = [first]
     for file in files:
-        files.extend(set(_source(file)[1]).difference(files))
+        files.extend(_source(file)[1].difference(files))
     return hashlib.sha256(b"".join(sorted(_source(file)[0] for file in files))).digest()
 
 
@@ -56,8 +57,8 @@ def _source_digest(path: Path) -> bytes:
 def cache_folders() -> list[Path]:
     """Where to look, in order. New code goes to the first folder that takes it."""
     folders = [Path(chosen)] if (chosen := os.environ.get("TAXOBAYES_CACHE_DIR")) else []
-    if user := os.environ.get("XDG_CACHE_HOME"):
-        folders.append(Path(user, "taxobayes"))
+    if (user := Path(os.environ.get("XDG_CACHE_HOME", ""))).is_absolute():
+        folders.append(user / "taxobayes")
     elif home := os.environ.get("HOME"):
         folders.append(Path(home, ".cache", "taxobayes"))
     with contextlib.suppress(OSError):
@@ -70,46 +71,37 @@ def cache_folders() -> list[Path]:
     return folders
 
 
-@functools.cache
-def _targets(own: tuple[str, str, str]) -> list[tuple[str, str, str]]:
-    """Whose code to look for, as (platform, CPU, features). NUMBA_CPU_NAME asks for one alone."""
-    platform, _, features = own
-    return [own] if config.CPU_NAME else [own, (platform, portable_cpus(features)[0], "")]
-
-
-class KernelCache(NullCache):  # type: ignore[misc]
-    """Stands in for a dispatcher's `FunctionCache`."""
+class Cached:
+    """One kernel's files."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        """The source is read now, as it is imported: a running server may outlive an upgrade."""
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self._path = Path(function.__code__.co_filename)
+        self._source = _source_digest(function.__code__.co_filename)
 
-    def _file_name(self, signature: Any, target: tuple[str, str, str]) -> str:
-        toolchain = (numba.__version__, sys.implementation.cache_tag, config.BOUNDSCHECK)
-        key = repr((str(signature), target, toolchain, _source_digest(self._path)))
+    def _file_name(self, kinds: tuple[Kind, ...], cpu: Cpu) -> str:
+        toolchain = llvm.get_process_triple(), llvmlite.__version__, sys.implementation.cache_tag
+        settings = [os.environ.get(name) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")]
+        key = repr((kinds, cpu, toolchain, settings, self._source))
         return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        names = [self._file_name(signature, it) for it in _targets(context.codegen().magic_tuple())]
-        for name, folder in itertools.product(names, cache_folders()):
+    def load(self, kinds: tuple[Kind, ...]) -> Code | None:
+        """NUMBA_CPU_NAME asks for one CPU's code alone."""
+        others = [] if os.environ.get("NUMBA_CPU_NAME") else portable_cpus(own_cpu())[:1]
+        for cpu, folder in itertools.product([own_cpu(), *others], cache_folders()):
             try:
-                stored = (folder / name).read_bytes()
+                stored = (folder / self._file_name(kinds, cpu)).read_bytes()
             except OSError:
                 continue
             if stored[:32] == hashlib.sha256(stored[32:]).digest():
-                # Numba would load its whole compiler here; compiled code needs the runtime alone.
-                rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(stored[32:]))
+                return Code(*marshal.loads(stored[32:]))
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # holds addresses of this process
-            return
-        name = self._file_name(signature, result.codegen.magic_tuple())
-        payload = dumps(result._reduce())
+    def save(self, kinds: tuple[Kind, ...], code: Code) -> None:
+        payload = marshal.dumps(tuple(code))
         for folder in cache_folders():
             with contextlib.suppress(OSError, OutputError):
                 folder.mkdir(parents=True, exist_ok=True)
-                with replacing(folder / name) as file:
+                with replacing(folder / self._file_name(kinds, own_cpu())) as file:
                     file.write(hashlib.sha256(payload).digest() + payload)
                 return

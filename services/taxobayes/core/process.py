@@ -14,7 +14,7 @@ def tune_process() -> None:
     """Call it before NumPy is imported."""
     # BLAS's threads would take time to start and then spin beside ours.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing Numba makes objects by the hundred thousand, and hardly any garbage.
+    # Imports and compiling make objects by the hundred thousand, and hardly any garbage.
     gc.set_threshold(500_000)
     # Each segment stays open, twice if it is mapped, and the usual soft limit is 1,024 or 256.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
