@@ -1,5 +1,6 @@
 """The manual's Python examples run, and its links lead somewhere."""
 
+import importlib
 import re
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import taxobayes
+from taxobayes import api
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,6 +21,20 @@ def test_python_examples(tmp_path, monkeypatch, capsys):
     exec("\n".join(examples), {})
     assert "10710 Lambdavirus lambda" in capsys.readouterr().out
     assert (tmp_path / "study.html").exists()
+
+
+def test_the_python_page_has_every_public_name_and_field():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert [name for name in api.__all__ if not re.search(rf"(`|api\.){name}\b", page)] == []
+    for name, fields in re.findall(r"(?m)^\| `([A-Z]\w+)` \| (`.*)", page):
+        assert set(getattr(api, name)._fields) <= set(re.findall(r"`(\w+)`", fields))
+
+
+def test_type_checkers_see_the_same_public_names():
+    imports = re.findall(r"from (\S+) import (\w+) as", Path(api.__file__).read_text())
+    assert sorted(name for _, name in imports) == dir(api)
+    for module, name in imports:
+        assert getattr(api, name) is getattr(importlib.import_module(module), name)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -24,9 +24,7 @@ def probes(markers):
 @pytest.fixture(scope="module")
 def audited(markers, markers_db, probes):
     out = markers.folder / "boundary"
-    return out, api.audit_boundary(markers_db, out, probes=probes[0], pairs=5, paths=2, threads=1)[
-        0
-    ]
+    return out, api.audit_boundary(markers_db, out, probes=probes[0], pairs=5, paths=2, threads=1)
 
 
 def best_genera(database, sequences):
@@ -62,7 +60,7 @@ def test_the_worst_sequence_does_that_harm_when_it_is_added(markers_db, probes, 
     api.Database(markers_db).add(f"{out}.worst.fasta", out=tmp_path / "db")
     pairs = zip(*(best_genera(it, probes[1]) for it in (markers_db, tmp_path / "db")), strict=True)
     moved = [(old, new) for old, new in pairs if old != new]
-    assert len(moved) == found.worst.changed == max(it.changed for it in found.effects) > 0
+    assert len(moved) == found.worst.changed == max(it.changed for it in found.additions) > 0
     assert sum(new == found.worst.label for _, new in moved) == found.worst.gained
     assert sum(old[1] != new[1] for old, new in moved) == found.worst.across_phyla
     listed = [
@@ -85,8 +83,8 @@ def test_the_command_gives_the_same_files_on_two_threads(markers_db, probes, aud
 
 def test_default_probes_and_a_single_pair(markers, tmp_path):
     database = markers.build("two", ["s0000", "s1000"])
-    found, claims = api.audit_boundary(database, tmp_path / "o", paths=1)
-    assert (found.probes, len(found.paths), claims[1].verdict) == (10_000, 1, "not tested")
+    found = api.audit_boundary(database, tmp_path / "o", paths=1)
+    assert (found.probes, len(found.paths), found.claims[1].verdict) == (10_000, 1, "not tested")
 
 
 def test_refusals(markers, markers_db, world_db, tmp_path):

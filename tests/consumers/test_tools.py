@@ -149,7 +149,7 @@ def test_biom_validates_and_converts(study, consume, tmp_path, name):
 def test_krona_draws_every_read(study, consume, tmp_path, sample):
     consume("ktImportText", "-o", "out.html", study.file(f"{sample}.krona.txt"))
     page = (tmp_path / "out.html").read_text()
-    chart = re.search(r"<krona .*</krona>", page, re.DOTALL)[0].replace("& ", "&amp; ")
+    chart = re.search(r"<krona .*</krona>", page, re.DOTALL)[0]
     sizes = {
         node.get("name"): int(node.findtext("magnitude/val") or 0)
         for node in ElementTree.fromstring(chart).iter("node")
@@ -158,4 +158,4 @@ def test_krona_draws_every_read(study, consume, tmp_path, sample):
     assert sizes["all"] == calls.total()
     assert sizes.get("Unclassified", 0) == calls[0]
     assert sizes.get("Alpha sp11", 0) == calls[11]
-    assert sizes.get("(/script)(b id='bold')Beta(/b) & 'co'", 0) == calls[21]
+    assert sizes.get("(/script)(b id='bold')Beta(/b) + 'co'", 0) == calls[21]

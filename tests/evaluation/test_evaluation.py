@@ -1,6 +1,5 @@
 """`simulate` and `evaluate`, checked against separate builds and counts made by hand."""
 
-import csv
 from collections import Counter
 from pathlib import Path
 
@@ -9,15 +8,12 @@ import pytest
 
 from taxobayes import api
 from taxobayes.core.errors import InputError, UsageError
+from taxobayes.database.snapshot import Snapshot
 from taxobayes.evaluation.collection import Collection
 from taxobayes.evaluation.scoring import Tally, tallies
 from taxobayes.references.sources import open_references
-from taxobayes.taxonomy.tree import Tree
-from tests.world import TAXA, random_dna, rows_of, taxobayes, write_fasta
-
-
-def table(path):
-    return list(csv.DictReader(Path(path).read_text().splitlines(), delimiter="\t"))
+from tests.study import table_of
+from tests.world import random_dna, rows_of, taxobayes, write_fasta
 
 
 def is_png(path):
@@ -48,11 +44,14 @@ def dated(world):
     return world.folder / "dated.tsv"
 
 
-def test_tallies():
-    whole, part = Tree(TAXA), Tree(it for it in TAXA if it.taxid not in (13, 30, 31))
+def test_tallies(world, tmp_path):
+    with open_references(world.table(), world.taxonomy) as given:
+        whole = Collection(given, "species")
+    api.build(tmp_path / "db", world.table(["s11-0", "s12-0", "s21-0", "s22-0"]), world.taxonomy)
+    part = Snapshot.open(tmp_path / "db").catalogue
     pairs = [(11, 11), (11, 12), (11, 10), (11, 0), (13, 12), (31, 21), (31, 5), (0, 20), (0, 0)]
-    truth = np.array([whole.nodes.get(true, -1) for true, _ in pairs])
-    calls = np.array([part.nodes.get(call, -1) for _, call in pairs])
+    truth = np.array([whole.tree.nodes.get(true, -1) for true, _ in pairs])
+    calls = np.array([part.tree.nodes.get(call, -1) for _, call in pairs])
     assert tallies(truth, whole, calls, part) == {
         "family": Tally(positives=7, called=6, right=6, known=7, negatives=2, negatives_called=1),
         "genus": Tally(positives=7, called=5, right=4, known=5, negatives=2, negatives_called=1),
@@ -95,15 +94,16 @@ def test_strains_agrees_with_separate_commands(world, tmp_path):
         right, called = sum(a == b for a, b in positives), sum(b > 0 for _, b in positives)
         (row,) = (it for it in outcome.rows if (it["mu"], it["rank"]) == (mu, "species"))
         assert (row["precision"], row["recall"]) == (right / called, right / 480)
-        assert 0 < row["negatives_called"] == sum(call > 0 for _, call in calls[480:]) / 80
-    assert len(table(tmp_path / "e.strains.tsv")) == 6
+        assert 0 < row["negatives_called"] == sum(call > 0 for _, call in calls[480:])
+        assert row["false_positive_rate"] == row["negatives_called"] / 80
+    assert len(table_of(tmp_path / "e.strains.tsv")) == 6
     assert is_png(tmp_path / "e.strains.png")
 
 
 def test_decoys_show_the_need_for_nbcs_threshold(world, tmp_path):
     evaluation, sources = api.Evaluation(tmp_path / "e"), (world.table(), world.taxonomy)
     rows = evaluation.strains(*sources, method="nbc", kinds=150, reads=20).rows
-    called = {row["min_log_odds"]: row["negatives_called"] for row in rows}
+    called = {row["min_log_odds"]: row["false_positive_rate"] for row in rows}
     assert (called[-0.1], called[0.1]) == (1, 0)
 
 
@@ -139,12 +139,24 @@ def test_marker_genes_are_tested_down_to_their_lowest_rank(world, tmp_path):
     assert rows[1]["precision"] > 0.9
 
 
+def test_taxids_and_lineages_in_one_table(world, tmp_path):
+    """Without the genome that has a taxid, the others' lineage no longer joins the taxdump's."""
+    lineage = "d__Bacteria;g__Alpha;s__Alpha sp11"
+    rows = [f"a,{world.folder}/s11-0.fa,11,", f"b,{world.folder}/s11-1.fa,,{lineage}"]
+    (tmp_path / "mixed.csv").write_text("\n".join(["id,path,taxid,lineage", *rows]))
+    evaluation = api.Evaluation(tmp_path / "e")
+    species = evaluation.folds(tmp_path / "mixed.csv", world.taxonomy, folds=2, reads=20).rows[-1]
+    assert (species["rank"], species["known_reads"], species["precision"]) == ("species", 40, 1)
+
+
 def test_years(world, dated, tmp_path):
     given = "--genomes", dated, "--taxonomy", world.taxonomy, "--sample", world.reads
     done = taxobayes("evaluate", "years", *given, "--kind", "150,LONG", "--out", tmp_path / "e")
     assert done.returncode == 0, done.stderr
     rows = [
-        it for it in table(tmp_path / "e.years.tsv") if (it["kind"], it["rank"]) == ("150", "genus")
+        it
+        for it in table_of(tmp_path / "e.years.tsv")
+        if (it["kind"], it["rank"]) == ("150", "genus")
     ]
     folds = folds_of(world, 5)
     for genus, row in zip((1, 2, 3), rows, strict=True):
@@ -154,7 +166,7 @@ def test_years(world, dated, tmp_path):
         assert int(row["known_reads"]) == 1000 * tested
     training = world.table([id for id in folds if folds[id]])
     fresh = api.build(tmp_path / "db", training, world.taxonomy)
-    assert table(tmp_path / "e.versions.tsv")[-1]["version"] == fresh.version
+    assert table_of(tmp_path / "e.versions.tsv")[-1]["version"] == fresh.version
     assert is_png(tmp_path / "e.years.png")
     assert not list(tmp_path.glob(".*"))
 
@@ -166,7 +178,7 @@ def test_versions(world, tmp_path):
     database.tag("_all")
     database.rollback(1)
     rows = api.Evaluation(tmp_path / "e").versions(tmp_path / "db", world.reads).rows
-    shares = table(tmp_path / "e.shares.tsv")
+    shares = table_of(tmp_path / "e.shares.tsv")
     distance = sum(abs(float(row["1"]) - float(row["_all"])) for row in shares) / 2
     assert distance > 0.1
     assert [row["name"] for row in rows] == ["1", "_all", "3"]

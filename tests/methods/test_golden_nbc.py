@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from taxobayes import api
+from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods.nbc.kmers import canonical_kmers
 from tests.world import rows_of
 
@@ -41,7 +42,9 @@ def test_scores_and_calls(golden, tmp_path, k):
     classifier.classify(golden / "reads.fasta.gz", tmp_path / "out")
 
     names, counted = {"0": ""}, {}
-    for genome, species in api.Database(tmp_path / "db").genomes():
+    catalogue = Snapshot.open(tmp_path / "db").catalogue
+    for genome, node in zip(catalogue.genomes, catalogue.nodes, strict=True):
+        species = catalogue.tree.taxa[node]
         name = names[str(species.taxid)] = species.name.removeprefix("class ")
         counted[name] = counted.get(name, 0) + genome.total
     for at, name, _, log_total, _ in rows_of(golden / "expected" / "class_stats.tsv")[1:]:

@@ -9,7 +9,7 @@ from taxobayes.cli import run
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.reports.formats import FORMATS
 from tests.study import FORMULA, READ_IDS, SAMPLES, table_of
-from tests.world import RESULTS, results, rows_of
+from tests.world import RESULTS, results, rows_of, write_fasta
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -83,7 +83,7 @@ def test_mnbc_table(study, tmp_path):
             expected.append([it["read"], "unclassified"])
         else:
             ranked = {study.taxa[id].rank: str(id) for id in study.lineage(int(it["taxid"]))}
-            expected.append([it["read"], *(ranked.get(r, "null") for r in ranks), it["candidates"]])
+            expected.append([it["read"], *(ranked.get(r, "null") for r in ranks), it["genomes"]])
     assert rows == expected
     assert any(row[-1].startswith("s11-") for row in rows)
     plain = rows_of(study.file("gut.mnbc.tsv"))[1:]
@@ -155,3 +155,36 @@ def test_biom_keeps_names_whole(study):
     table = json.loads(study.file("gut.biom").read_text())
     names = {int(row["id"]): row["metadata"]["taxonomy"][-1] for row in table["rows"]}
     assert names == {taxid: f"s__{study.taxa[taxid].name}" for taxid in study.abundances("gut")}
+
+
+def test_abundances_are_the_rows_of_the_table(study):
+    rows = api.abundances(study.results / "gut")
+    assert {it.taxid: it.reads for it in rows if it.reads} == study.abundances("gut")
+    assert list(rows[0]._fields) == rows_of(study.results / "gut.abundance.tsv")[0]
+
+
+def test_a_sample_without_hits_has_the_bracken_level_of_the_others(study):
+    assert [it["taxonomy_lvl"] for it in table_of(study.file("blank.bracken.tsv"))] == ["S"]
+
+
+@pytest.fixture(scope="module")
+def fungi(world, tmp_path_factory):
+    """Two reads of each of two genera, whose references differ in length and have no domain."""
+    folder = tmp_path_factory.mktemp("fungi")
+    short, long = world.dna["s11-0"][-300:], world.dna["s31-0"][-1200:]
+    genes = {"a;tax=k:Fungi,p:P,g:Short;": short, "b;tax=k:Fungi,p:P,g:Long;": long}
+    api.build(folder / "db", write_fasta(folder / "genes.fa", genes), method="rdp")
+    reads = {"1": short[:200], "2": short[:150], "3": long[:250], "4": long[:250]}
+    api.Classifier(folder / "db").classify(write_fasta(folder / "reads.fa", reads), folder / "s")
+    api.report(folder / "s", folder / "s", formats="all")
+    return folder / "s"
+
+
+def test_shares_of_amplicons_are_shares_of_the_reads(fungi):
+    assert [it["share"] for it in table_of(f"{fungi}.abundance.tsv")] == ["0.5", "0.5"]
+    assert [float(row[4]) for row in rows_of(f"{fungi}.cami.profile")[-2:]] == [50, 50]
+
+
+def test_a_kingdom_leads_a_lineage_without_a_domain(fungi):
+    assert rows_of(f"{fungi}.metaphlan.txt")[4][0] == "k__Fungi"
+    assert rows_of(f"{fungi}.cami.profile")[4][3] == "Fungi"

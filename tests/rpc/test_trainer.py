@@ -10,6 +10,7 @@ import pytest
 
 from taxobayes import api
 from taxobayes.core.errors import InputError, UsageError
+from taxobayes.database.snapshot import Snapshot
 from taxobayes.rpc.security import Credentials
 from taxobayes.rpc.transport import bearer
 from taxobayes.rpc.v1 import coordinator_pb2
@@ -64,11 +65,12 @@ def test_changes_are_those_of_a_folder(serve, db, world, tmp_path):
         ((made,),) = client.find(["Delta x"])
         assert [it.name for it in client.lineages([made.taxid])[0]][-2:] == ["Delta", "Delta x"]
     ours, theirs = (
-        [it._replace(serial=0) for it, _ in api.Database(at).genomes()] for at in (db, twin)
+        [it._replace(serial=0) for it in Snapshot.open(at).catalogue.genomes] for at in (db, twin)
     )
     assert ours == theirs
-    assert [it[:2] + it[3:6] for it, _ in remote.log()] == [
-        it[:2] + it[3:6] for it, _ in local.log()
+    assert remote.log() == api.Database(db).log()
+    assert [it._replace(date="") for it in remote.log()] == [
+        it._replace(date="") for it in local.log()
     ]
 
     (tmp_path / "z.fa.gz").write_text("no FASTA")

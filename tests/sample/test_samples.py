@@ -134,7 +134,7 @@ def test_per_read_calls_ignore_the_other_reads(lab):
         (lambda data: data[:-9], "is damaged"),
         (lambda data: data[:25], "is damaged"),
         (lambda data: data[:300] + bytes([data[300] ^ 1]) + data[301:], "checksum"),
-        (lambda data: data.replace(b"evidence 2", b"evidence 9", 1), "another version"),
+        (lambda data: data.replace(b"evidence 1", b"evidence 9", 1), "another version"),
         (lambda data: b"", "not an evidence file"),
     ],
 )

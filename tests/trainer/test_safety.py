@@ -100,7 +100,7 @@ def test_writers_take_turns(world, db):
     commands = [[*COMMAND, "add", db, "--genomes", world.table([id])] for id in new]
     writers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [writer.wait() for writer in writers] == [0] * 4
-    assert set(new) < {genome.id for genome, _ in api.Database(db).genomes()}
+    assert set(new) < {genome.id for genome in api.Database(db).genomes()}
     assert len(api.Database(db).log()) == 6
 
 

@@ -1,40 +1,46 @@
 """Auditing updates and labels."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from taxobayes.api.arguments import optional_path, writable_paths
 from taxobayes.audit import limits, probes
 from taxobayes.audit.changes import Impact, Transition, probe_table
 from taxobayes.audit.holders import keeps_sequences
 from taxobayes.audit.impact import Trial, measure
 from taxobayes.audit.labels import ClassSupport, LabelAudit, LabelCheck, check_labels
 from taxobayes.core.errors import InputError, UsageError
-from taxobayes.core.files import check_writable, prefix_of, write_files
+from taxobayes.core.files import write_files
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
-from taxobayes.core.tables import line_of
 from taxobayes.database.diff import compare
 from taxobayes.database.snapshot import Snapshot, split_version
 from taxobayes.methods import method_of
 from taxobayes.references.reference import Reference
 from taxobayes.references.sources import open_references
+from taxobayes.reports.cells import table_lines
 from taxobayes.sequences.reads import ReadFiles, check_readable
 
 if TYPE_CHECKING:
-    from taxobayes.audit.boundary import BoundaryAudit
+    from taxobayes.audit.boundary import Effect, PathRow, Turn
     from taxobayes.audit.boundary_claims import Finding
 
 
-def _paths(out: str | Path | None, *kinds: str) -> list[Path]:
-    paths = [] if out is None else [Path(f"{prefix_of(out)}.{kind}.tsv") for kind in kinds]
-    check_writable(paths)
-    return paths
+class Boundaries(NamedTuple):
+    """What `audit boundary` found. Each list holds the rows of the table of that name."""
+
+    probes: int  # long enough to classify
+    claims: "list[Finding]"
+    paths: "list[PathRow]"
+    additions: "list[Effect]"
+    series: "list[Turn]"
+    worst: "Effect"  # the addition that relabels most
 
 
-def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterable[bytes]:
-    return (line_of(*row).encode() for row in (header, *rows))
+def _tables(out: str | Path | None, *kinds: str) -> list[Path]:
+    return [] if out is None else writable_paths(out, *(f"{kind}.tsv" for kind in kinds))
 
 
 class ImpactAudit:
@@ -48,10 +54,10 @@ class ImpactAudit:
         resources: Resources,
         progress: Progress,
     ) -> None:
-        self._limit, self._reads = limits.limit_of(max_impact), Path(reads) if reads else None
+        self._limit, self._reads = limits.limit_of(max_impact), optional_path(reads)
         if self._reads:
             check_readable(ReadFiles(self._reads))
-        self._paths = _paths(out, "changes", "probes")
+        self._paths = _tables(out, "changes", "probes")
         self._resources, self._progress = resources, progress
 
     def run(
@@ -73,7 +79,7 @@ class ImpactAudit:
         trial = Trial(before, after, diff, rule, self._resources, self._progress)
         impact, changed = measure(trial, chosen)
         rows = impact.transitions
-        tables = _table(Transition._fields, rows), probe_table(rows, changed)
+        tables = table_lines(Transition._fields, rows), probe_table(rows, changed)
         write_files(dict(zip(self._paths, tables, strict=False)))
         limits.check(impact, self._limit, own_probes=bool(self._reads), outcome=outcome)
         return impact
@@ -113,8 +119,7 @@ def audit_impact(
     with contextlib.ExitStack() as stack:
         references = None
         if genomes is not None:
-            known, named = (Path(it) if it else None for it in (taxonomy, labels))
-            listed = open_references(Path(genomes), known, named)
+            listed = open_references(Path(genomes), optional_path(taxonomy), optional_path(labels))
             references, _, problems = stack.enter_context(listed)
             if problems:
                 raise InputError.listing(problems)
@@ -144,11 +149,11 @@ def audit_labels(
     if min_references < 1:
         raise UsageError(f"--min-references must be at least 1, not {min_references}")
     resources, snapshot = Resources.of(threads, max_memory), Snapshot.open(*split_version(database))
-    paths = _paths(out, "labels", "classes")
+    paths = _tables(out, "labels", "classes")
     found = check_labels(snapshot, min_references, resources, progress)
     tables = (
-        _table(LabelCheck._fields, found.references),
-        _table(ClassSupport._fields, found.classes),
+        table_lines(LabelCheck._fields, found.references),
+        table_lines(ClassSupport._fields, found.classes),
     )
     write_files(dict(zip(paths, tables, strict=False)))
     return found
@@ -164,7 +169,7 @@ def audit_boundary(
     seed: int = 1,
     threads: int | None = None,
     progress: Progress = silent,
-) -> "tuple[BoundaryAudit, list[Finding]]":
+) -> Boundaries:
     """Measures what sequences near an rdp database's decision boundaries would do if added.
 
     `probes` is a file of reads; by default they are cut from the references.
@@ -176,23 +181,22 @@ def audit_boundary(
     threads, snapshot = Resources.of(threads, None).threads, Snapshot.open(*split_version(database))
     if (method := snapshot.manifest.method) != "rdp":
         raise UsageError(f"{database}: `audit boundary` is for marker genes (rdp), not {method}")
-    tables = _paths(out, "claims", "paths", "additions", "series", "worst")
-    files = [Path(f"{prefix_of(out)}.{it}") for it in ("worst.fasta", "paths.png", "impact.png")]
-    check_writable(files)
+    tables = _tables(out, "claims", "paths", "additions", "series", "worst")
+    files = writable_paths(out, "worst.fasta", "paths.png", "impact.png")
     reads = None if probes is None else boundary.read_probes(Path(probes))
     progress("Loading the database", 0, 0)
     engine, design = whatif.WhatIf(snapshot, threads), boundary.Design(pairs, paths, seed)
     found = boundary.audit_boundaries(engine, reads, design, threads, progress)
     findings = boundary_claims.findings(found)
     contents = (
-        _table(boundary_claims.Finding._fields, findings),
-        _table(boundary.PathRow._fields, found.paths),
-        _table(boundary.Effect._fields, found.effects),
-        _table(boundary.Turn._fields, found.series),
-        _table(boundary.Move._fields, found.worst_moves),
+        table_lines(boundary_claims.Finding._fields, findings),
+        table_lines(boundary.PathRow._fields, found.paths),
+        table_lines(boundary.Effect._fields, found.effects),
+        table_lines(boundary.Turn._fields, found.series),
+        table_lines(boundary.Move._fields, found.worst_moves),
         [found.worst_record.encode()],
         [boundary_plots.paths_plot(found)],
         [boundary_plots.impact_plot(found)],
     )
     write_files(dict(zip([*tables, *files], contents, strict=True)))
-    return found, findings
+    return Boundaries(found.probes, findings, found.paths, found.effects, found.series, found.worst)

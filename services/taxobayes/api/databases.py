@@ -8,13 +8,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from taxobayes.api.arguments import Names, names_of, optional_path
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
 from taxobayes.database import contents
-from taxobayes.database.catalogue import Genome
 from taxobayes.database.diff import Diff, compare
-from taxobayes.database.manifest import LogEntry, Manifest
+from taxobayes.database.listings import GenomeRow, Version, genome_rows, versions_in
+from taxobayes.database.manifest import Manifest
 from taxobayes.database.snapshot import Snapshot, split_version
 from taxobayes.database.transaction import check_vacant
 from taxobayes.methods import method_named
@@ -22,7 +23,6 @@ from taxobayes.references.reference import References
 from taxobayes.references.sources import open_references, read_labels
 from taxobayes.taxonomy.labels import Label, parse_lineage
 from taxobayes.taxonomy.taxdump import read_taxdump, write_taxdump
-from taxobayes.taxonomy.tree import Taxon
 from taxobayes.trainer import building
 from taxobayes.trainer.adding import Admission
 from taxobayes.trainer.draft import Change
@@ -31,14 +31,6 @@ from taxobayes.trainer.workshop import Workshop
 
 if TYPE_CHECKING:
     from taxobayes.rpc.trainer_client import TrainerClient
-
-
-def _path(path: str | Path | None) -> Path | None:
-    return None if path is None else Path(path)
-
-
-def _each(items: str | int | Iterable[str | int]) -> list[str]:
-    return [str(items)] if isinstance(items, str | int) else [str(item) for item in items]
 
 
 def label_of(given: int | str) -> Label:
@@ -72,7 +64,7 @@ def build(
     shop = Workshop(Path(database), method_named(method, parameters), resources, progress)
     admission = Admission(False, skip_duplicates, include_predicted)
     check_vacant(shop.folder)
-    files = Path(genomes), _path(taxonomy), _path(labels)
+    files = Path(genomes), optional_path(taxonomy), optional_path(labels)
     with open_references(*files, by_sequence=shop.method.by_sequence) as given:
         if shard is None:
             return building.build(shop, given, shards, admission)
@@ -103,7 +95,7 @@ class BaseDatabase(ABC):
     def _trainer(self) -> "Trainer | TrainerClient": ...
 
     @abstractmethod
-    def log(self) -> list[tuple[LogEntry, list[str]]]: ...
+    def log(self) -> list[Version]: ...
 
     def add(
         self,
@@ -126,7 +118,7 @@ class BaseDatabase(ABC):
         Any of the last four measures the impact first. Over `max_impact` it raises `ImpactError`.
         """
         trainer, admission = self._trainer, Admission(replace, skip_duplicates, include_predicted)
-        files = Path(genomes), _path(taxonomy), _path(labels)
+        files = Path(genomes), optional_path(taxonomy), optional_path(labels)
 
         def listed() -> AbstractContextManager[References]:
             method = method_named(trainer.method(), {})
@@ -134,7 +126,7 @@ class BaseDatabase(ABC):
 
         if not dry_run and (max_impact, probes, impact_out) == (None, None, None):
             with listed() as given:
-                return trainer.add(given, admission, reason, _path(out))
+                return trainer.add(given, admission, reason, optional_path(out))
         if not isinstance(trainer, Trainer):
             raise UsageError(
                 "a server cannot do --dry-run, --max-impact, --probes or --impact-out. "
@@ -148,17 +140,17 @@ class BaseDatabase(ABC):
                 audit.run, references=given.references, outcome=" Nothing was added."
             )
             return trainer.add_reviewed(
-                given, admission, review, reason=reason, out=_path(out), dry_run=dry_run
+                given, admission, review, reason=reason, out=optional_path(out), dry_run=dry_run
             )
 
     def remove(
         self,
         ids: str | Iterable[str] = (),
         *,
-        clades: str | int | Iterable[str | int] = (),
+        clades: Names = (),
         reason: str = "",
     ) -> Change:
-        return self._trainer.remove(_each(ids), _each(clades), reason)
+        return self._trainer.remove(names_of(ids), names_of(clades), reason)
 
     def retax(
         self,
@@ -223,17 +215,13 @@ class Database(BaseDatabase):
     def info(self) -> dict[str, Any]:
         return contents.summary(self._snapshot())
 
-    def genomes(self, clade: str | int | None = None) -> list[tuple[Genome, Taxon]]:
-        """Each genome with its species; with `clade`, a taxid or a name, only those within it."""
-        snapshot = self._snapshot()
-        genomes, taxa = snapshot.catalogue.genomes, snapshot.catalogue.tree.taxa
-        rows = range(len(genomes)) if clade is None else contents.rows_within(snapshot, str(clade))
-        return [(genomes[row], taxa[snapshot.catalogue.nodes[row]]) for row in rows]
+    def genomes(self, clade: str | int | None = None) -> list[GenomeRow]:
+        """With `clade`, a taxid or a name, only the genomes within it."""
+        return genome_rows(self._snapshot(), None if clade is None else str(clade))
 
-    def log(self) -> list[tuple[LogEntry, list[str]]]:
-        """Every update, oldest first, with its tags."""
-        manifest = Manifest.read(self.folder)
-        return [(it, manifest.tags_of(it)) for it in manifest.log]
+    def log(self) -> list[Version]:
+        """Every update, oldest first."""
+        return versions_in(Manifest.read(self.folder))
 
     def diff(self, before: str | int | None = None, after: str | int | None = None) -> Diff:
         """By default, from the version before the latest to the latest."""

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from taxobayes.api.arguments import Names, Paths, names_of, optional_path, paths_of, writable_paths
 from taxobayes.api.classifying import Classifier
 from taxobayes.api.databases import Database
-from taxobayes.api.reporting import output_path
 from taxobayes.core.errors import UsageError
-from taxobayes.core.files import Outputs, check_writable, write_files
+from taxobayes.core.files import Outputs, write_files
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
 from taxobayes.core.spool import scratch_folder
 from taxobayes.evaluation.collection import Collection
 from taxobayes.evaluation.folds import fold_rows
-from taxobayes.evaluation.lab import Lab, Options, Row
+from taxobayes.evaluation.lab import Lab, Options
 from taxobayes.evaluation.samples import Design, negatives_of, origins_of
 from taxobayes.evaluation.strains import Holdout, Sweep, strain_rows
-from taxobayes.evaluation.tables import table_lines, truth_rows
+from taxobayes.evaluation.tables import Row, row_lines, truth_rows
 from taxobayes.evaluation.versions import Drift
 from taxobayes.evaluation.years import Replay
 from taxobayes.methods import method_named
@@ -32,17 +32,11 @@ from taxobayes.sequences.simulation import MODELS
 
 _DRIFT = ("versions.tsv", "shares.tsv", "braycurtis.tsv", "versions.png")
 
-Kinds = Iterable[str | int] | str | int
-
 
 class Outcome(NamedTuple):
-    rows: list[Row]  # those of the first table
+    rows: list[Row]  # those of the first table, by the columns' names
     paths: list[Path]
     predicted: int = 0  # references left out because their labels are predicted
-
-
-def _paths(paths: str | Path | Iterable[str | Path]) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
 
 
 def _rereadable(files: ReadFiles) -> ReadFiles:
@@ -67,11 +61,6 @@ class Evaluation:
         self._out, self._progress = out, progress
         self._resources = Resources.of(threads, max_memory)
 
-    def _outputs(self, *suffixes: str) -> list[Path]:
-        paths = [output_path(self._out, suffix) for suffix in suffixes]
-        check_writable(paths)
-        return paths
-
     def _classify(self, database: str, files: ReadFiles, out: Path, options: Options) -> None:
         threads, memory = self._resources
         classifier = Classifier(database, threads=threads, max_memory=memory, **options)  # type: ignore[arg-type]
@@ -92,23 +81,26 @@ class Evaluation:
         method: str = "minimizer",
         k: int | None = None,
         hold_out: float = 0.2,
-        negatives: str | Path | Iterable[str | Path] = (),
-        kinds: Kinds = tuple(MODELS),
+        negatives: Paths = (),
+        kinds: Names = tuple(MODELS),
         reads: int = 1000,
         seed: int = 1,
         per_read: bool = False,
-        **thresholds: Sequence[float],
+        mu: Sequence[float] = (),
+        min_log_odds: Sequence[float] = (),
+        min_confidence: Sequence[float] = (),
     ) -> Outcome:
-        """Precision and recall on held-out strains, at each `mu` or other threshold in a list."""
+        """Precision and recall on held-out strains, at each value of one threshold."""
         from taxobayes.evaluation.plots import plot_strains
 
-        chosen, design = method_named(method, {"k": k}), Design.of(kinds, reads, seed)
+        chosen, design = method_named(method, {"k": k}), Design.of(names_of(kinds), reads, seed)
+        thresholds = {"mu": mu, "min_log_odds": min_log_odds, "min_confidence": min_confidence}
         sweep = Sweep.of(chosen, thresholds, per_read=per_read)
-        paths = table, plot = self._outputs("strains.tsv", "strains.png")
-        split = Holdout(hold_out, _paths(negatives))
+        paths = table, plot = writable_paths(self._out, "strains.tsv", "strains.png")
+        split = Holdout(hold_out, paths_of(negatives))
         with _collected(genomes, taxonomy, labels, chosen) as given, self._lab() as lab:
             rows = list(strain_rows(lab, given, chosen, design, split, sweep))
-        write_files({table: table_lines(rows), plot: [plot_strains(rows)]})
+        write_files({table: row_lines(rows), plot: [plot_strains(rows)]})
         return Outcome(rows, paths, given.predicted)
 
     def folds(
@@ -120,7 +112,7 @@ class Evaluation:
         method: str = "minimizer",
         k: int | Sequence[int] = (),
         folds: int = 5,
-        kinds: Kinds = "150",
+        kinds: Names = "150",
         reads: int = 1000,
         seed: int = 1,
     ) -> Outcome:
@@ -129,11 +121,11 @@ class Evaluation:
 
         lengths: Sequence[int | None] = [k] if isinstance(k, int) else sorted(set(k))
         methods = [method_named(method, {"k": length}) for length in lengths or [None]]
-        design = Design.of(kinds, reads, seed)
-        paths = table, plot = self._outputs("folds.tsv", "folds.png")
+        design = Design.of(names_of(kinds), reads, seed)
+        paths = table, plot = writable_paths(self._out, "folds.tsv", "folds.png")
         with _collected(genomes, taxonomy, labels, methods[0]) as given, self._lab() as lab:
             rows = list(fold_rows(lab, given, methods, design, folds))
-        write_files({table: table_lines(rows), plot: [plot_folds(rows)]})
+        write_files({table: row_lines(rows), plot: [plot_folds(rows)]})
         return Outcome(rows, paths, given.predicted)
 
     def years(
@@ -146,21 +138,21 @@ class Evaluation:
         k: int | None = None,
         folds: int = 5,
         sample: str | Path | None = None,
-        kinds: Kinds = "150",
+        kinds: Names = "150",
         reads: int = 1000,
         seed: int = 1,
     ) -> Outcome:
         """Accuracy and training time as genomes join by year; and `sample`'s profile, if given."""
         from taxobayes.evaluation.plots import plot_years
 
-        chosen, design = method_named(method, {"k": k}), Design.of(kinds, reads, seed)
-        files = None if sample is None else _rereadable(ReadFiles(Path(sample), None, False))
-        paths = self._outputs("years.tsv", "years.png", *(_DRIFT if files else ()))
+        chosen, design = method_named(method, {"k": k}), Design.of(names_of(kinds), reads, seed)
+        files = None if sample is None else _rereadable(ReadFiles(Path(sample)))
+        paths = writable_paths(self._out, "years.tsv", "years.png", *(_DRIFT if files else ()))
         with _collected(genomes, taxonomy, labels, chosen) as given, self._lab() as lab:
             replay = Replay(lab, given, chosen, design, folds)
             rows = list(replay.rows())
             drift = _drift_files(Drift.of(lab, replay.versions, files, None)) if files else []
-        write_files(dict(zip(paths, [table_lines(rows), [plot_years(rows)], *drift], strict=True)))
+        write_files(dict(zip(paths, [row_lines(rows), [plot_years(rows)], *drift], strict=True)))
         return Outcome(rows, paths, given.predicted)
 
     def versions(
@@ -173,13 +165,13 @@ class Evaluation:
         rank: str | None = None,
     ) -> Outcome:
         """One sample's profile under each kept version of a database."""
-        files = _rereadable(ReadFiles(Path(reads), Path(mates) if mates else None, interleaved))
-        paths, source = self._outputs(*_DRIFT), Database(database)
+        files = _rereadable(ReadFiles(Path(reads), optional_path(mates), interleaved))
+        paths, source = writable_paths(self._out, *_DRIFT), Database(database)
         last = source.info()["number"]
         versions = {
-            tags[0] if tags else str(entry.number): f"{source.folder}@{entry.number}"
-            for entry, tags in source.log()
-            if entry.catalogue and entry.number <= last
+            it.tags[0] if it.tags else str(it.number): f"{source.folder}@{it.number}"
+            for it in source.log()
+            if it.state == "kept" and it.number <= last
         }
         with self._lab() as lab:
             drift = Drift.of(lab, versions, files, rank)
@@ -191,7 +183,7 @@ def _drift_files(drift: Drift) -> list[Iterable[str | bytes]]:
     from taxobayes.evaluation.plots import plot_versions
 
     return [
-        table_lines(list(drift.rows())),
+        row_lines(list(drift.rows())),
         taxon_table(drift.tree, drift.names, drift.matrix, drift.matrix.shares),
         distance_table(drift.names, drift.distances),
         [plot_versions(drift)],
@@ -202,7 +194,7 @@ def _drift_files(drift: Drift) -> list[Iterable[str | bytes]]:
 def _collected(
     genomes: str | Path, taxonomy: str | Path | None, labels: str | Path | None, method: Method
 ) -> Iterator[Collection]:
-    others = (None if path is None else Path(path) for path in (taxonomy, labels))
+    others = map(optional_path, (taxonomy, labels))
     with open_references(Path(genomes), *others, by_sequence=method.by_sequence) as given:
         yield Collection(given, method.lowest_rank)
 
@@ -215,8 +207,8 @@ def simulate(
     labels: str | Path | None = None,
     method: str = "minimizer",
     hold_out: float | None = None,
-    negatives: str | Path | Iterable[str | Path] = (),
-    kinds: Kinds = tuple(MODELS),
+    negatives: Paths = (),
+    kinds: Names = tuple(MODELS),
     reads: int = 1000,
     seed: int = 1,
     threads: int | None = None,
@@ -226,9 +218,9 @@ def simulate(
 
     `method` says only how references are read: `rdp` takes each sequence as one.
     """
-    design, truth = Design.of(kinds, reads, seed), output_path(out, "truth.tsv")
-    files = {kind: output_path(out, f"{kind}.fq") for kind in design.kinds}
-    check_writable(paths := [truth, *files.values()])
+    design = Design.of(names_of(kinds), reads, seed)
+    paths = truth, *fastqs = writable_paths(out, "truth.tsv", *(f"{it}.fq" for it in design.kinds))
+    files = dict(zip(design.kinds, fastqs, strict=True))
     with (
         _collected(genomes, taxonomy, labels, method_named(method, {})) as given,
         Outputs() as outputs,
@@ -236,11 +228,11 @@ def simulate(
         chosen = np.ones(len(given), bool)
         if hold_out is not None:
             chosen = given.held_out_strains(hold_out, seed)
-        origins = origins_of(given, chosen) + negatives_of(_paths(negatives))
+        origins = origins_of(given, chosen) + negatives_of(paths_of(negatives))
         for path in paths:
             outputs.open(path)
         rows = list(truth_rows(given, origins))
-        outputs.write(truth, "".join(table_lines(rows)).encode())
+        outputs.write(truth, "".join(row_lines(rows)).encode())
         progress("Simulating reads", 0, 0)
         threads = Resources.of(threads).threads
         design.write(origins, lambda kind, text: outputs.write(files[kind], text), threads)

@@ -2,12 +2,13 @@
 
 import contextlib
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from taxobayes.api.arguments import Names, Paths, names_of, paths_of
 from taxobayes.core.arrays import I64
 from taxobayes.core.batch import Heads
 from taxobayes.core.errors import InputError, UsageError
@@ -20,7 +21,6 @@ from taxobayes.sequences.reads import Block, ReadFiles, check_readable, read_blo
 from taxobayes.sequences.streams import name_of
 
 _STDOUT = Path("-")
-Paths = str | Path | Sequence[str | Path]
 
 
 class Extracted(NamedTuple):
@@ -37,8 +37,8 @@ def extract(
     interleaved: bool = False,
     out_mates: str | Path | None = None,
     out_singles: str | Path | None = None,
-    keep: Sequence[str | int] = (),
-    drop: Sequence[str | int] = (),
+    keep: Names = (),
+    drop: Names = (),
     min_confidence: float | None = None,
     threads: int | None = None,
 ) -> Extracted:
@@ -49,11 +49,11 @@ def extract(
     """
     threads = Resources.of(threads).threads
     saved = load_evidence(result, min_confidence, threads)
-    runs = _runs(_paths(reads), _paths(mates), interleaved, saved.record["inputs"])
-    for_pairs, for_singles = _paths(out) + _paths(out_mates or ()), _paths(out_singles or ())
+    runs = _runs(paths_of(reads), paths_of(mates), interleaved, saved.record["inputs"])
+    for_pairs, for_singles = paths_of(out) + paths_of(out_mates or ()), paths_of(out_singles or ())
     targets = for_pairs + for_singles
     _check_targets(targets, [saved.path, *(it for run in runs for it in run.paths)])
-    selection = Choice(saved.tree, _taxa(keep), _taxa(drop))
+    selection = Choice(saved.tree, names_of(keep), names_of(drop))
     calls = SavedCalls((heads, selection.wanted(batch)) for heads, batch in saved.batches())
 
     def render(choice: tuple[list[Records], I64]) -> tuple[dict[Path, bytes | memoryview], int]:
@@ -84,14 +84,6 @@ def extract(
         for path in empty:
             outputs.write(path, packed(b"", path))
     return Extracted(calls.taken, kept)
-
-
-def _paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
-
-
-def _taxa(given: Sequence[str | int]) -> list[str]:
-    return [str(given)] if isinstance(given, str | int) else list(map(str, given))
 
 
 def _runs(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from taxobayes.api.reporting import output_path
+from taxobayes.api.arguments import output_path
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.files import check_writable, write_files
 from taxobayes.core.progress import Progress, silent

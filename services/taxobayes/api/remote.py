@@ -9,7 +9,7 @@ from taxobayes.coordinator.results import Summary, output_paths, superseding
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.scores import Rule
-from taxobayes.database.manifest import LogEntry
+from taxobayes.database.listings import Version
 from taxobayes.reports.read_calls import ReadCall
 from taxobayes.rpc.client import Client
 from taxobayes.rpc.security import Credentials
@@ -78,10 +78,17 @@ class RemoteDatabase(BaseDatabase):
     def _trainer(self) -> TrainerClient:
         return self._client
 
-    def log(self) -> list[tuple[LogEntry, list[str]]]:
-        log = []
-        for it in self._client.versions():
-            stored = "" if it.pruned else "on the server"
-            facts = it.number, it.version, it.date, it.action, it.reason, it.genomes
-            log.append((LogEntry(*facts, stored, stored), list(it.tags)))
-        return log
+    def log(self) -> list[Version]:
+        return [
+            Version(
+                number=it.number,
+                version=it.version,
+                date=it.date,
+                action=it.action,
+                genomes=it.genomes,
+                state="pruned" if it.pruned else "kept",
+                tags=list(it.tags),
+                reason=it.reason,
+            )
+            for it in self._client.versions()
+        ]

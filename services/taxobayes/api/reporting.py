@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from taxobayes.api.arguments import output_path
 from taxobayes.core.errors import UsageError
-from taxobayes.core.files import prefix_of, write_files
+from taxobayes.core.files import write_files
 from taxobayes.core.resources import Resources
+from taxobayes.reports.abundance import Abundance
 from taxobayes.reports.evidence import SUFFIX, Evidence, load_evidence
 from taxobayes.reports.formats import FORMATS, Subject
 from taxobayes.reports.profile import Profile, chosen_rank
@@ -32,8 +34,16 @@ def report(
     return write_files({path: FORMATS[name].write(subject) for name, path in paths.items()})
 
 
-def output_path(out: str | Path, suffix: str) -> Path:
-    return Path(f"{prefix_of(out)}.{suffix}")
+def abundances(
+    result: str | Path,
+    *,
+    rank: str | None = None,
+    min_confidence: float | None = None,
+    threads: int | None = None,
+) -> list[Abundance]:
+    """The rows of a result's abundance table, most reads first."""
+    saved = load_evidence(result, min_confidence, Resources.of(threads).threads)
+    return Profile.of(saved, chosen_rank(saved.tree, rank)).rows
 
 
 def _names(formats: str | Sequence[str]) -> Sequence[str]:

@@ -12,7 +12,7 @@ from taxobayes.core.batch import Heads
 from taxobayes.core.kernels import kernel
 from taxobayes.core.tables import line_of
 from taxobayes.core.text import SLACK, Texts, put_text
-from taxobayes.reports.details import put_id
+from taxobayes.reports.cells import put_id
 from taxobayes.taxonomy.tree import Tree
 
 _NO_CAUSE = Cause("", "")

@@ -85,8 +85,8 @@ def labels(strict: bool, **settings: Any) -> None:
 def boundary(**settings: Any) -> None:
     """For rdp: measure the harm of adding sequences near decision boundaries."""
     with progress_bar() as progress:
-        found, findings = api.audit_boundary(progress=progress, **settings)
-    for claim, verdict, evidence in findings:
+        found = api.audit_boundary(progress=progress, **settings)
+    for claim, verdict, evidence in found.claims:
         click.echo(f"{claim}: {verdict}\n  {evidence}")
     worst, last = found.worst, found.series[-1]
     click.echo(

@@ -71,33 +71,15 @@ def list_genomes(database: str, taxon: str | None) -> None:
     genomes = api.Database(database).genomes(taxon)
     if taxon is not None and not genomes:
         raise InputError(f"the database has no genome of {taxon}")
-    header = ("id", "taxid", "species", "bases", "hash", "source", "released", "label_status")
-    rows = (
-        (
-            it.id,
-            it.species,
-            species.name,
-            it.bases,
-            it.digest,
-            it.source,
-            it.released,
-            it.label_status,
-        )
-        for it, species in genomes
-    )
-    echo_table([header, *rows])
+    echo_table([api.GenomeRow._fields, *genomes])
 
 
 @db.command()
 @database_argument
 def log(database: str) -> None:
     """List the versions, oldest first."""
-    header = ("number", "version", "date", "action", "genomes", "state", "tags", "reason")
-    rows = (
-        (*it[:4], it.genomes, "kept" if it.catalogue else "pruned", ",".join(tags), it.reason)
-        for it, tags in api.open_database(database).log()
-    )
-    echo_table([header, *rows])
+    rows = (it._asdict() | {"tags": ",".join(it.tags)} for it in api.open_database(database).log())
+    echo_table([api.Version._fields, *(row.values() for row in rows)])
 
 
 @db.command()

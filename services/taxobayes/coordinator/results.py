@@ -88,7 +88,7 @@ def write_results(
         counts = _write_rows(run, step, outputs, paths)
         record = run_record(run.database, run.legend, run.rule, sample, counts, started)
         rows = abundances(
-            catalogue, counts, step.findings, chosen_rank(catalogue.tree, None), relatives=True
+            run.legend, counts, step.findings, chosen_rank(catalogue.tree, None), relatives=True
         )
         ending = evidence_ending(catalogue, record, counts, step.findings, step.offsets)
         outputs.write(paths["evidence"], ending)

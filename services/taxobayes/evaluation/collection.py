@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, Bools
+from taxobayes.core.arrays import I32, I64, Bools
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.references.reference import Reference, References
 from taxobayes.taxonomy.labels import label_problem, tree_of
@@ -32,6 +32,10 @@ class Collection:
 
     def __len__(self) -> int:
         return len(self.references)
+
+    def nodes_of(self, ids: Iterable[str]) -> I32:
+        rows = {reference.id: row for row, reference in enumerate(self.references)}
+        return self.nodes[[rows[id] for id in ids]]
 
     def some(self, rows: Iterable[int]) -> list[Reference]:
         return [self.references[row] for row in rows]

@@ -9,9 +9,10 @@ import numpy as np
 
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.evaluation.collection import Collection
-from taxobayes.evaluation.lab import Lab, Row
+from taxobayes.evaluation.lab import Lab
 from taxobayes.evaluation.samples import Design, origins_of
 from taxobayes.evaluation.scoring import SIX_RANKS, Tally
+from taxobayes.evaluation.tables import Row
 from taxobayes.methods.method import Method
 
 

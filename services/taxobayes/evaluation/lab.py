@@ -23,7 +23,6 @@ from taxobayes.trainer.adding import Admission
 from taxobayes.trainer.trainer import Trainer
 from taxobayes.trainer.workshop import Workshop
 
-Row: TypeAlias = dict[str, str | int | float | None]  # None is undefined, such as 0 out of 0
 Options: TypeAlias = Mapping[str, float | None]
 
 
@@ -70,8 +69,8 @@ class Lab(NamedTuple):
     def score(
         self, database: Path, collection: Collection, test: TestSet, kind: str, options: Options
     ) -> dict[str, Tally]:
-        result = self.result(database, ReadFiles(test.files[kind], None, False), options)
+        result = self.result(database, ReadFiles(test.files[kind]), options)
         calls = np.concatenate([called.calls.nodes for called in result.batches()])
-        if not (found := tallies(test.truth, collection.tree, calls, result.tree)):
+        if not (found := tallies(test.truth, collection, calls, result.legend.catalogue)):
             raise InputError(f"no test genome's lineage has a rank of {', '.join(SIX_RANKS)}")
         return found

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from taxobayes.core.arrays import F64, owners_of
-from taxobayes.evaluation.lab import Row
 from taxobayes.evaluation.scoring import SIX_RANKS
+from taxobayes.evaluation.tables import Row
 from taxobayes.evaluation.versions import Drift
 from taxobayes.reports.figures import COLOURS, new_figure, png_of
 
@@ -63,7 +63,7 @@ def _by_kind(
 
 def plot_strains(rows: Sequence[Row]) -> bytes:
     option = next(name for name in _THRESHOLDS if name in rows[0])
-    ys = {"precision": "Precision", "recall": "Recall", "negatives_called": "Negatives called"}
+    ys = {"precision": "Precision", "recall": "Recall", "false_positive_rate": "Negatives called"}
     return png_of(_by_kind(rows, option, _THRESHOLDS[option], ys)[0])
 
 

@@ -27,6 +27,11 @@ class Origin(NamedTuple):
     node: int = UNCLASSIFIED  # in the collection's tree; a negative has none
     decoy: bool = False
 
+    @property
+    def name(self) -> str:
+        """What its reads' ids begin with. They end at the first space."""
+        return "_".join(self.id.split())
+
 
 def origins_of(collection: Collection, chosen: Bools) -> list[Origin]:
     pairs = zip(collection.some(np.flatnonzero(chosen)), collection.nodes[chosen], strict=True)
@@ -50,9 +55,8 @@ class Design(NamedTuple):
     seed: int
 
     @classmethod
-    def of(cls, kinds: Iterable[str | int] | str | int, reads: int, seed: int) -> "Design":
-        given = [kinds] if isinstance(kinds, str | int) else kinds
-        names = tuple(dict.fromkeys(str(kind).lower() for kind in given))
+    def of(cls, kinds: Iterable[str], reads: int, seed: int) -> "Design":
+        names = tuple(dict.fromkeys(map(str.lower, kinds)))
         if not names or not set(names) <= set(MODELS):
             raise UsageError(f"--kind is {', '.join(MODELS)}, not {', '.join(names) or 'nothing'}")
         most = MOST_BASES // max(MODELS[name].longest for name in names)
@@ -74,7 +78,7 @@ class Design(NamedTuple):
         if not samplers[0].reads.reads:
             raise InputError(f"{origin.path}: holds no sequence")
         batches = (decoys(it.reads) if origin.decoy else it.reads for it in samplers)
-        return [fastq_text(batch, f"{'_'.join(origin.id.split())}:") for batch in batches]
+        return [fastq_text(batch, f"{origin.name}:") for batch in batches]
 
     def write(
         self, origins: Sequence[Origin], write: Callable[[str, memoryview], None], threads: int

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from taxobayes.core.arrays import I32, I64
+from taxobayes.database.catalogue import Catalogue
+from taxobayes.evaluation.collection import Collection
 from taxobayes.taxonomy.ranks import ancestors_at
-from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
+from taxobayes.taxonomy.tree import UNCLASSIFIED
 
 SIX_RANKS = ("phylum", "class", "order", "family", "genus", "species")
 
@@ -47,33 +49,25 @@ class Tally(NamedTuple):
         return ratio(2 * self.right, self.called + self.positives)
 
 
-def _lineages(tree: Tree) -> list[tuple[tuple[str, str], ...]]:
-    lineages: list[tuple[tuple[str, str], ...]] = [()]
-    for taxon, parent in zip(tree.taxa[1:], tree.parents[1:].tolist(), strict=True):
-        lineages.append((*lineages[parent], (taxon.rank, taxon.name)))
-    return lineages
+def tallies(truth: I64, whole: Collection, calls: I32, trained: Catalogue) -> dict[str, Tally]:
+    """For each rank that a positive has. `truth` has nodes of `whole`, and `calls` of `trained`.
 
-
-def nodes_within(part: Tree, whole: Tree) -> I64:
-    """Each node's counterpart. Taxids would not do: those of lineage strings can be renumbered."""
-    nodes = {lineage: node for node, lineage in enumerate(_lineages(whole))}
-    return np.array([nodes[lineage] for lineage in _lineages(part)], np.int64)
-
-
-def tallies(truth: I64, tree: Tree, calls: I32, trained: Tree) -> dict[str, Tally]:
-    """For each rank that a positive has. `truth` has nodes of `tree`, and `calls` of `trained`."""
-    present = nodes_within(trained, tree)
-    named, negative = np.append(present, UNCLASSIFIED)[calls], truth == UNCLASSIFIED
-    found = {}
+    The two trees are matched through their genomes, as a lineage's taxids can differ between them.
+    """
+    nodes = whole.nodes_of(genome.id for genome in trained.genomes)
+    negative, found = truth == UNCLASSIFIED, {}
     for rank in SIX_RANKS:
-        above = np.append(ancestors_at(tree, rank), UNCLASSIFIED)
-        true, called = above[truth], above[named]
+        above, theirs = (np.append(ancestors_at(it.tree, rank), -1) for it in (whole, trained))
+        counterparts = np.full(theirs.size, UNCLASSIFIED)
+        counterparts[theirs[trained.nodes]] = above[nodes]
+        counterparts[UNCLASSIFIED] = UNCLASSIFIED
+        true, called = above[truth], counterparts[theirs[calls]]
         positive, has_call = true >= 0, called >= 0
         masks = (
             positive,
             positive & has_call,
             positive & (called == true),
-            np.isin(true, present),
+            positive & np.isin(true, above[nodes]),
             negative,
             negative & has_call,
         )

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from taxobayes.core.errors import UsageError
 from taxobayes.evaluation.collection import Collection
-from taxobayes.evaluation.lab import Lab, Row
+from taxobayes.evaluation.lab import Lab
 from taxobayes.evaluation.samples import Design, decoys_of, negatives_of, origins_of
 from taxobayes.evaluation.scoring import ratio
+from taxobayes.evaluation.tables import Row
 from taxobayes.methods.method import Method
 
 # A method's first of these is the threshold that is swept by default.
@@ -67,5 +68,6 @@ def strain_rows(
                 "recall": tally.recall,
                 "f1": tally.f1,
                 "negatives": tally.negatives,
-                "negatives_called": ratio(tally.negatives_called, tally.negatives),
+                "negatives_called": tally.negatives_called,
+                "false_positive_rate": ratio(tally.negatives_called, tally.negatives),
             }

@@ -1,25 +1,19 @@
 """The experiments' rows as tab-separated text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
-from taxobayes.core.tables import as_text
 from taxobayes.evaluation.collection import Collection
-from taxobayes.evaluation.lab import Row
 from taxobayes.evaluation.samples import Origin
+from taxobayes.reports.cells import table_lines
 from taxobayes.taxonomy.ranks import RANKS, ancestors_at
 
-
-def _cell(value: object) -> str:
-    if isinstance(value, str):
-        return as_text(value)
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+Row: TypeAlias = dict[str, str | int | float | None]  # None is undefined, such as 0 out of 0
 
 
-def table_lines(rows: Sequence[Row]) -> Iterator[str]:
+def row_lines(rows: Sequence[Row]) -> Iterator[str]:
     """There is at least one row, and all have the same columns."""
-    yield "\t".join(rows[0]) + "\n"
-    for row in rows:
-        yield "\t".join(map(_cell, row.values())) + "\n"
+    return table_lines(rows[0], (row.values() for row in rows))
 
 
 def truth_rows(collection: Collection, origins: Iterable[Origin]) -> Iterator[Row]:
@@ -29,4 +23,4 @@ def truth_rows(collection: Collection, origins: Iterable[Origin]) -> Iterator[Ro
     taxids = [*tree.taxids.tolist(), 0]
     for origin in origins:
         lineage = {rank: names[nodes[origin.node]] for rank, nodes in above.items()}
-        yield {"id": origin.id, "taxid": taxids[origin.node], **lineage}
+        yield {"id": origin.name, "taxid": taxids[origin.node], **lineage}

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from taxobayes.core.arrays import F64
-from taxobayes.evaluation.lab import Lab, Row
+from taxobayes.evaluation.lab import Lab
+from taxobayes.evaluation.tables import Row
 from taxobayes.reports.matrix import Matrix, bray_curtis
 from taxobayes.reports.profile import Profile, chosen_rank, joined_tree
 from taxobayes.sequences.reads import ReadFiles
@@ -30,11 +31,10 @@ class Drift(NamedTuple):
             lab.progress("Classifying under each version", done, len(versions))
             result = lab.result(location, files, {})
             trees.append(result.tree)
-            rank = chosen_rank(trees[0], rank)
-            profiles.insert(0, Profile.of(result, rank))
-        tree = joined_tree(trees)
+            profiles.insert(0, Profile.of(result, chosen_rank(trees[0], rank)))
+        tree, rank = joined_tree(trees), chosen_rank(trees[0], rank)
         matrix = Matrix.of(tree, profiles)
-        return cls(list(versions), str(rank), tree, profiles, matrix, bray_curtis(matrix))
+        return cls(list(versions), rank, tree, profiles, matrix, bray_curtis(matrix))
 
     def rows(self) -> Iterator[Row]:
         for at, (name, profile) in enumerate(zip(self.names, self.profiles, strict=True)):

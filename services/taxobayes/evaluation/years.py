@@ -12,8 +12,9 @@ from taxobayes.core.errors import InputError
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.evaluation.collection import Collection
 from taxobayes.evaluation.folds import accuracy_cells
-from taxobayes.evaluation.lab import Lab, Row
+from taxobayes.evaluation.lab import Lab
 from taxobayes.evaluation.samples import Design, origins_of
+from taxobayes.evaluation.tables import Row
 from taxobayes.methods.method import Method
 from taxobayes.trainer.adding import Admission
 

@@ -2,27 +2,30 @@
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from taxobayes.core.arrays import F64, I64
-from taxobayes.core.tables import as_text
 from taxobayes.database.catalogue import Catalogue
+from taxobayes.database.snapshot import Legend
+from taxobayes.methods import method_named
+from taxobayes.reports.cells import table_lines
 from taxobayes.reports.counts import Counts, clade_sums
 from taxobayes.sample.findings import Findings
 from taxobayes.taxonomy.ranks import ancestors_at
 
 
 class Abundance(NamedTuple):
-    node: int
+    """A row of the abundance table."""
+
     taxid: int
     name: str
     rank: str
     reads: int  # called within the taxon, and added
     bases: int  # of those reads
     share: float  # of the depths at this rank
-    depth: float  # bases over genome size
+    depth: float  # bases over genome size; for a marker gene, reads
     called_reads: int  # as in the Kraken report
     added_reads: int  # called above the taxon, but likeliest from it
     # For a species, after a sample step:
@@ -45,12 +48,15 @@ def _nodes_at(catalogue: Catalogue, rank: str) -> I64:
     return np.flatnonzero(ancestors_at(catalogue.tree, rank) == np.arange(len(catalogue.tree)))
 
 
-def direct_depths(catalogue: Catalogue, counts: Counts) -> F64:
+def direct_depths(legend: Legend, counts: Counts) -> F64:
     """For each node, the depth of the reads that belong to it and to none below it."""
-    return (counts.bases + counts.added_bases)[:-1] / _genome_sizes(catalogue)
+    if method_named(legend.method, legend.parameters).by_sequence:
+        # An amplicon is one copy of its gene, however long it or the references are.
+        return (counts.reads + counts.added_reads)[:-1].astype(np.float64)
+    return (counts.bases + counts.added_bases)[:-1] / _genome_sizes(legend.catalogue)
 
 
-def _support(findings: Findings | None) -> dict[int, tuple[int, int, float, bool]]:
+def _support(findings: Findings | None) -> dict[int, tuple[Any, ...]]:
     if not findings:
         return {}
     species, *columns, _ = (column.tolist() for column in findings.support)
@@ -58,7 +64,7 @@ def _support(findings: Findings | None) -> dict[int, tuple[int, int, float, bool
 
 
 def abundances(
-    catalogue: Catalogue,
+    legend: Legend,
     counts: Counts,
     findings: Findings | None,
     rank: str = "species",
@@ -67,11 +73,11 @@ def abundances(
 ) -> list[Abundance]:
     """The taxa that have reads, most first. With `relatives`, also each species that has none
     because its reads were judged to come from another organism, such as an unknown relative."""
-    tree, support = catalogue.tree, _support(findings)
+    tree, support = legend.catalogue.tree, _support(findings)
     called, added = clade_sums(tree, counts.reads), clade_sums(tree, counts.added_reads)
     reads, bases = called + added, clade_sums(tree, counts.bases + counts.added_bases)
-    depths = direct_depths(catalogue, counts)
-    nodes, listed = _nodes_at(catalogue, rank), reads > 0
+    depths = direct_depths(legend, counts)
+    nodes, listed = _nodes_at(legend.catalogue, rank), reads > 0
     if findings and relatives:
         listed[findings.support.species[findings.support.notable]] = True
     nodes = nodes[listed[nodes]]
@@ -79,29 +85,12 @@ def abundances(
     depth = np.array([depths[node : tree.ends[node]].sum() for node in nodes.tolist()])
     share = depth / (depth.sum() or 1)
     columns = (nodes, reads[nodes], bases[nodes], share, depth, called[nodes], added[nodes])
-    none = (None,) * len(Abundance._field_defaults)
+    taxa = tree.taxa
     return [
-        Abundance._make(
-            (
-                node,
-                tree.taxa[node].taxid,
-                tree.taxa[node].name,
-                rank,
-                *numbers,
-                *support.get(node, none),
-            )
-        )
+        Abundance(taxa[node].taxid, taxa[node].name, rank, *numbers, *support.get(node, ()))
         for node, *numbers in zip(*(column.tolist() for column in columns), strict=True)
     ]
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "" if value is None else as_text(str(value))
-
-
 def abundance_table(rows: Iterable[Abundance]) -> str:
-    return "".join("\t".join(map(_cell, row[1:])) + "\n" for row in [Abundance._fields, *rows])
+    return "".join(table_lines(Abundance._fields, rows))

@@ -14,9 +14,8 @@ from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Calls
 from taxobayes.core.tables import as_text
 from taxobayes.core.text import NEWLINE, SLACK, Texts, put_byte, put_text
-from taxobayes.reports.details import put_id
-from taxobayes.reports.lineages import SEVEN_RANKS
-from taxobayes.taxonomy.ranks import RANKS, canonical_rank
+from taxobayes.reports.cells import put_id
+from taxobayes.taxonomy.ranks import RANKS, SEVEN_RANKS, canonical_rank
 from taxobayes.taxonomy.tree import UNCLASSIFIED, Taxon, Tree
 
 _CONFIDENCES = Texts.of(str(trials / 100) for trials in range(101))

@@ -12,13 +12,14 @@ _HEADER = (
 )
 
 
-def bracken_table(rows: Sequence[Abundance], reads: int) -> str:
+def bracken_table(rows: Sequence[Abundance], rank: str, reads: int) -> str:
     """`reads` is the size of the sample."""
-    if not rows:  # which taxpasta would refuse
-        return f"{_HEADER}unclassified\t0\tU\t{reads}\t0\t{reads}\t1.00000000\n"
+    level = rank[0].upper() if rank in RANKS else "-"
+    if not rows:  # taxpasta refuses a table without rows, and Bracken one of another level
+        return f"{_HEADER}unclassified\t0\t{level}\t{reads}\t0\t{reads}\t1.00000000\n"
     total = sum(row.reads for row in rows)
     return _HEADER + "".join(
-        f"{as_text(it.name)}\t{it.taxid}\t{it.rank[0].upper() if it.rank in RANKS else '-'}\t"
+        f"{as_text(it.name)}\t{it.taxid}\t{level}\t"
         f"{it.called_reads}\t{it.added_reads}\t{it.reads}\t{it.reads / total:.8f}\n"
         for it in rows
     )

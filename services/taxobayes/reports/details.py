@@ -6,7 +6,7 @@ from taxobayes.core.arrays import U8
 from taxobayes.core.batch import Heads
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import Calls
-from taxobayes.core.tables import as_text
+from taxobayes.core.tables import as_text, line_of
 from taxobayes.core.text import (
     NEWLINE,
     SLACK,
@@ -15,25 +15,15 @@ from taxobayes.core.text import (
     put_byte,
     put_decimal,
     put_number,
-    put_slice,
     put_text,
 )
 from taxobayes.database.catalogue import Catalogue
+from taxobayes.reports.cells import put_id
 from taxobayes.taxonomy.ranks import RANKS, ancestors_at
 
-_APOSTROPHE, _SEMICOLON = b"';"
+_SEMICOLON = ord(";")
+_COLUMNS = ("read", "taxid", "rank", *RANKS, "shared", "total", "score", "genomes", "confidence")
 _NUMBERS = 72  # the most bytes that a row's numbers and separators take
-_STARTS_FORMULA = np.array([as_text(f"{chr(byte)}x").startswith("'") for byte in range(128)] * 2)
-_STARTS_FORMULA[[_APOSTROPHE, *range(128, 256)]] = False
-
-
-@inline
-def put_id(out: U8, at: int, heads: Heads, read: int) -> int:
-    """A read's id, as a cell that a spreadsheet will not run."""
-    start, end = heads.id_starts[read], heads.id_starts[read + 1]
-    if end > start and _STARTS_FORMULA[heads.ids[start]]:
-        at = put_byte(out, at, _APOSTROPHE)
-    return put_slice(out, at, heads.ids, start, end)
 
 
 @inline
@@ -67,18 +57,7 @@ def _rows(heads: Heads, calls: Calls, lineages: Texts, genomes: Texts, out: U8) 
 
 
 class DetailsFormat:
-    columns = (
-        "read",
-        "taxid",
-        "rank",
-        *RANKS,
-        "shared",
-        "total",
-        "score",
-        "candidates",
-        "confidence",
-    )
-    header = ("\t".join(columns) + "\n").encode()
+    header = line_of(*_COLUMNS).encode()
 
     def __init__(self, catalogue: Catalogue) -> None:
         tree = catalogue.tree

@@ -30,7 +30,7 @@ from taxobayes.sample.frames import DamagedFrameError, from_frame, to_frame
 from taxobayes.sample.spooling import unpack
 
 SUFFIX = ".evidence"
-_NAME, _FORMAT = b"taxobayes evidence ", b"2\n"
+_NAME, _FORMAT = b"taxobayes evidence ", b"1\n"
 SIGNATURE = _NAME + _FORMAT
 _OFFSET = struct.Struct("<Q")
 
@@ -109,8 +109,7 @@ class Evidence:
 
     def abundances(self, rank: str = "species", *, relatives: bool = False) -> list[Abundance]:
         """See `abundance.abundances`."""
-        catalogue = self.legend.catalogue
-        return abundances(catalogue, self.counts, self.findings, rank, relatives=relatives)
+        return abundances(self.legend, self.counts, self.findings, rank, relatives=relatives)
 
     def batches(self) -> Iterator[Called]:
         """The final calls, in input order."""

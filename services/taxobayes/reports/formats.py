@@ -30,7 +30,7 @@ class Subject(NamedTuple):
     profile: Profile
 
     def _direct_shares(self) -> F64:
-        depths = direct_depths(self.saved.legend.catalogue, self.saved.counts)
+        depths = direct_depths(self.saved.legend, self.saved.counts)
         return depths / (depths.sum() or 1.0)
 
     def calls(self) -> Iterator[memoryview]:
@@ -45,7 +45,7 @@ class Subject(NamedTuple):
 
     def bracken(self) -> Pieces:
         yield bracken_table(
-            [row for row in self.profile.rows if row.reads], self.saved.counts.total
+            [row for row in self.profile.rows if row.reads], self.rank, self.saved.counts.total
         )
 
     def cami(self) -> Pieces:

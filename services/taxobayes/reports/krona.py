@@ -8,7 +8,7 @@ from taxobayes.taxonomy.ranks import RANKS, canonical_rank
 from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
 
 # Krona copies names into its page as they are, so markup gives way to look-alikes.
-_NO_MARKUP = str.maketrans('<>"', "()'")
+_NO_MARKUP = str.maketrans('<>"&', "()'+")
 
 
 def krona_text(tree: Tree, counts: Counts) -> str:

@@ -11,7 +11,7 @@ from taxobayes.core.scores import Called, Calls
 from taxobayes.core.tables import as_text
 from taxobayes.core.text import NEWLINE, SLACK, Texts, put_byte, put_text
 from taxobayes.database.catalogue import Catalogue
-from taxobayes.reports.details import put_id
+from taxobayes.reports.cells import put_id
 from taxobayes.taxonomy.ranks import RANKS, ancestors_at
 
 _SEMICOLON = ord(";")

@@ -8,7 +8,7 @@ from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Calls
 from taxobayes.core.text import NEWLINE, SLACK, TAB, put_byte, put_decimal
 from taxobayes.database.catalogue import Catalogue
-from taxobayes.reports.details import put_id
+from taxobayes.reports.cells import put_id
 
 _PLACES = 6
 

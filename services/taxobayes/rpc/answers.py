@@ -61,7 +61,7 @@ def _clades(evidence: Evidence) -> Iterator[pb.CladeCount]:
 
 def _abundances(evidence: Evidence) -> Iterator[pb.Abundance]:
     for row in evidence.abundances(chosen_rank(evidence.tree, None), relatives=True):
-        yield pb.Abundance(**{name: it for name, it in row._asdict().items() if name != "node"})
+        yield pb.Abundance(**row._asdict())
 
 
 def sample_results(evidence: Evidence) -> Iterator[pb.ClassifySampleResponse]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
 from taxobayes.core.errors import InputError
-from taxobayes.taxonomy.ranks import NO_RANK, RANKS, canonical_rank
+from taxobayes.taxonomy.ranks import NO_RANK, RANKS, SEVEN_RANKS, canonical_rank
 from taxobayes.taxonomy.taxonomy import Taxonomy
 from taxobayes.taxonomy.tree import ROOT, ROOT_TAXID, Taxon, Tree
 
@@ -19,7 +19,6 @@ Label: TypeAlias = int | Lineage
 
 _GENERATED = 2**30  # generated taxids are the 2³⁰ numbers from here on, far above NCBI's
 _PREFIXES = {rank[0]: rank for rank in RANKS} | {"sk": "domain", "t": "strain"}
-_SEVEN_RANKS = tuple(rank for rank in RANKS if rank != "kingdom")
 _DOMAINS = frozenset(["Archaea", "Bacteria", "Eukaryota", "Viruses"])
 _GAPS = frozenset(["", "na", "n/a", "null", "none", "unclassified", "unassigned", "unknown"])
 _DEEPEST = 100
@@ -35,12 +34,12 @@ def parse_lineage(text: str) -> Lineage:
     parts = [" ".join(part.split()) for part in re.split("[;|]", text.strip().rstrip(";"))]
     if parts[0].lower() in ("root", "r__root"):
         del parts[0]
-    positional = len(parts) <= len(_SEVEN_RANKS) and not re.search("[a-zA-Z]__", text)
+    positional = len(parts) <= len(SEVEN_RANKS) and not re.search("[a-zA-Z]__", text)
     steps: list[Step] = []
     for place, part in enumerate(parts):
         if prefixed := re.fullmatch(r"(?:([a-zA-Z]{1,2})|D_\d+)?__ ?(.*)", part):
             prefix, part = prefixed.groups()
-        rank = _SEVEN_RANKS[place] if positional else NO_RANK
+        rank = SEVEN_RANKS[place] if positional else NO_RANK
         if prefixed and prefix:
             rank = _PREFIXES.get(prefix.lower(), NO_RANK)
         if rank == "kingdom" and not steps and part in _DOMAINS:

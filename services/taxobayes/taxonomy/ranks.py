@@ -6,6 +6,8 @@ from taxobayes.core.arrays import I32
 from taxobayes.taxonomy.tree import Taxon, Tree
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species")
+# Those of most formats. Only recent taxonomies give prokaryotes a kingdom.
+SEVEN_RANKS = tuple(rank for rank in RANKS if rank != "kingdom")
 NO_RANK = "no rank"
 VIRUSES = 10239
 

@@ -22,10 +22,10 @@ class Column(NamedTuple):
 
 # The script takes the first for the share.
 _COLUMNS = (
-    Column("share", "Share", "share", "The taxon's part of this rank, corrected for genome size."),
+    Column("share", "Share", "share", "The taxon's part of the depths at this rank."),
     Column("reads", "Reads", "count", "Called in the taxon, or above it but likeliest from it."),
     Column("bases", "Bases", "count", "The bases of those reads."),
-    Column("depth", "Depth", "number", "Bases divided by the size of the genome."),
+    Column("depth", "Depth", "number", "Bases over genome size; for a marker gene, reads."),
     Column("distinct_minimizers", "Minimizers", "count", "Distinct minimizers seen in the reads."),
     Column(
         "expected_minimizers",
