@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +133,20 @@ def test_bad_usage(study, tmp_path, capsys, arguments, message):
     assert run(["report", f"{study.results}/gut", "--out", f"{tmp_path}/x", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_result_that_is_not_there(study):
+    for result in (study.results, study.results / "gat", study.results / "gat.evidence"):
+        with pytest.raises(InputError, match=r"(results|gat)\.evidence: no such file"):
+            api.abundances(result)
+
+
+def test_the_run_record_has_only_the_methods_own_options(study, fungi):
+    def options(prefix):
+        return set(json.loads(Path(f"{prefix}.run.json").read_text())["parameters"])
+
+    assert options(fungi) == {"min_confidence", "min_words", "details"}
+    assert options(study.results / "gut") & {"mu", "per_read", "min_words"} == {"mu", "per_read"}
 
 
 def test_damaged_calls_leave_no_output(study, tmp_path):

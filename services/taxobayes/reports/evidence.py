@@ -25,6 +25,7 @@ from taxobayes.database.snapshot import Legend
 from taxobayes.methods import method_named
 from taxobayes.reports.abundance import Abundance, abundances
 from taxobayes.reports.counts import Counts
+from taxobayes.reports.record import rule_record
 from taxobayes.sample.findings import Findings, final_calls
 from taxobayes.sample.frames import DamagedFrameError, from_frame, to_frame
 from taxobayes.sample.spooling import unpack
@@ -65,8 +66,11 @@ class Evidence:
         self.path, self._threads = path, threads
         with self._opened() as descriptor:
             self._read_summary(descriptor)
-        self.rule = Rule(**self.record["parameters"])
+        method = method_named(self.legend.method, self.legend.parameters)
+        self.rule = method.rule._replace(**self.record["parameters"])
         if min_confidence not in (None, self.rule.min_confidence):
+            if "min_confidence" not in method.options:
+                raise UsageError(f"{path}: the {method.name} method has no --min-confidence")
             self._recount(self.rule.changed(min_confidence=min_confidence))
 
     @contextlib.contextmanager
@@ -99,13 +103,11 @@ class Evidence:
         self.findings = Findings.from_arrays(self.tree, arrays) if "identity" in arrays else None
 
     def _recount(self, rule: Rule) -> None:
-        method = method_named(self.legend.method, self.legend.parameters)
-        if "min_confidence" not in method.options:
-            raise UsageError(f"{self.path}: the {method.name} method has no --min-confidence")
         self.rule, self.counts = rule, Counts.empty(self.tree)
         for called in self.batches():
             self.counts.add(Counts.of(self.tree, *called))
-        self.record["parameters"], self.record["totals"] = rule._asdict(), self.counts.totals()
+        self.record["parameters"] = rule_record(self.legend, rule)
+        self.record["totals"] = self.counts.totals()
 
     def abundances(self, rank: str = "species", *, relatives: bool = False) -> list[Abundance]:
         """See `abundance.abundances`."""
@@ -127,7 +129,9 @@ def load_evidence(
     result: str | Path, min_confidence: float | None = None, threads: int = 1
 ) -> Evidence:
     """`result` is an evidence file, or the prefix that `classify` was given."""
-    named = str(result).endswith(SUFFIX) or (
-        Path(result).is_file() and not Path(f"{result}{SUFFIX}").exists()
-    )
-    return Evidence(Path(result if named else f"{result}{SUFFIX}"), min_confidence, threads)
+    for path in (Path(f"{result}{SUFFIX}"), Path(result)):
+        with reading(path):
+            if path.is_file():
+                return Evidence(path, min_confidence, threads)
+    wanted = f"{str(result).removesuffix(SUFFIX)}{SUFFIX}"
+    raise InputError(f"{wanted}: no such file. Name a result by the --out that classify was given")

@@ -52,7 +52,8 @@ def chosen_rank(tree: Tree, rank: str | None) -> str:
     for nesting in ("no rank", "clade"):  # these hold one another, so reads would count twice
         known.pop(nesting, None)
     if name not in known:
-        raise UsageError(f"--rank {rank}: the database's ranks are {', '.join(known)}")
+        ranks = dict.fromkeys([*(it for it in RANKS if it in known), *known])
+        raise UsageError(f"--rank {rank}: the database's ranks are {', '.join(ranks)}")
     return name
 
 
@@ -69,10 +70,11 @@ def caveats(profiles: Sequence[Profile]) -> list[str]:
     """What, other than their reads, can make these samples differ."""
     versions = dict.fromkeys(it.version for it in profiles)
     rules = [it.record["parameters"] for it in profiles]
-    differing = [key for key in rules[0] if any(it.get(key) != rules[0][key] for it in rules)]
+    deciding = (key for key in rules[0] if key not in ("details", "all_scores"))
+    differing = [key for key in deciding if any(it.get(key) != rules[0][key] for it in rules)]
     found = []
     if len(versions) > 1:
         found.append(f"The samples come from different database versions: {', '.join(versions)}.")
-    if differing := [key for key in differing if key not in ("details", "all_scores")]:
+    if differing:
         found.append(f"The samples were classified with different {', '.join(differing)}.")
     return found

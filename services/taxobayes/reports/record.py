@@ -3,12 +3,21 @@
 import json
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 from taxobayes import __version__
 from taxobayes.core.scores import Rule
 from taxobayes.database.snapshot import Legend
+from taxobayes.methods import method_named
 from taxobayes.reports.counts import Counts
 from taxobayes.sequences.samples import Sample
+
+
+def rule_record(legend: Legend, rule: Rule) -> dict[str, Any]:
+    """The parts of a rule that the method has."""
+    method = method_named(legend.method, legend.parameters)
+    names = (*method.options, "per_read") if method.sample_step else method.options
+    return {name: getattr(rule, name) for name in names}
 
 
 def run_record(
@@ -22,7 +31,7 @@ def run_record(
             "method": legend.method,
             "parameters": legend.parameters,
         },
-        "parameters": rule._asdict(),
+        "parameters": rule_record(legend, rule),
         "sample": sample.name,
         "inputs": [files._asdict() for files in sample.runs],
         "totals": counts.totals(),
