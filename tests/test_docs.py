@@ -1,14 +1,17 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import importlib
 import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import taxobayes
 from taxobayes import api
+from tests.world import COMMAND
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +24,18 @@ def test_python_examples(tmp_path, monkeypatch, capsys):
     exec("\n".join(examples), {})
     assert "10710 Lambdavirus lambda" in capsys.readouterr().out
     assert (tmp_path / "study.html").exists()
+
+
+def test_first_steps(tmp_path):
+    page = (ROOT / "docs" / "first-steps.md").read_text()
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", page)
+    script = [f'taxobayes() {{ {shlex.join(COMMAND)} "$@"; }}', *blocks]
+    done = subprocess.run(
+        ["bash", "-ec", "\n".join(script)], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"(?m)^Escherichia coli\t600\t0.196512\t", done.stdout)
+    assert re.findall(r"([\d,]+) classified", done.stderr) == ["1,900", "1,900", "1,500", "1,500"]
 
 
 def test_the_python_page_has_every_public_name_and_field():
