@@ -11,6 +11,9 @@ from xopen import xopen
 
 from taxobayes.cli import run
 from taxobayes.methods import METHODS, method_named
+from taxobayes.reports.evidence import load_evidence
+from taxobayes.rpc import answers, checks
+from taxobayes.rpc.v1.coordinator_pb2 import ClassifyRequest, Read
 from taxobayes.trainer import compaction
 
 _DEMO = Path(__file__).parent / "demo_data"
@@ -93,6 +96,12 @@ def _commands() -> Iterator[str]:
     yield "db export demo/db --out exported"
 
 
+def _answer_listed_reads() -> None:
+    """As a server does for clients in other languages."""
+    checks.listed_reads(ClassifyRequest(reads=[Read(id="read", sequence="ACGT")]))
+    list(answers.sample_results(load_evidence("sample")))
+
+
 def rehearse() -> None:
     compaction.SMALL_BYTES = 0  # an update then keeps a segment of its own, as in a large database
     _write_inputs()
@@ -102,6 +111,7 @@ def rehearse() -> None:
             status = run(command.split())
         if status:
             sys.exit(f"taxobayes {command}\n{said.getvalue()}")
+    _answer_listed_reads()
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from taxobayes import api
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import LimitError, ServiceError, UsageError
 from taxobayes.rpc import limits
-from taxobayes.rpc.answers import call_from
+from taxobayes.rpc.client import call_from
 from taxobayes.rpc.v1 import coordinator_pb2 as pb
 from taxobayes.rpc.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 from taxobayes.rpc.wire import fill

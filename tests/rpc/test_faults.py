@@ -12,8 +12,18 @@ import pytest
 from taxobayes import api
 from taxobayes.core.errors import ServiceError
 from taxobayes.rpc.v1 import shard_pb2
+from taxobayes.rpc.v1.coordinator_pb2 import ClassifySampleRequest
+from taxobayes.rpc.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 from taxobayes.rpc.v1.shard_pb2_grpc import ShardServiceStub
-from tests.rpc.harness import PEER_TIMEOUT, Cable, channel_to, eventually, free_address, refused
+from tests.rpc.harness import (
+    PEER_TIMEOUT,
+    Cable,
+    Conversation,
+    channel_to,
+    eventually,
+    free_address,
+    refused,
+)
 from tests.world import COMMAND, SPECIES, results
 
 # Well over any timeout of ours, and well under the minutes that TCP itself would wait.
@@ -94,6 +104,23 @@ def test_the_coordinator_fails_mid_stream(fault, serve, world_db, many_reads, tm
     assert not list((tmp_path / "a").iterdir())
     if fault == "cut":
         eventually(lambda: not list((tmp_path / "spool").iterdir()), PATIENCE)
+
+
+def test_a_server_sweeps_the_spool_of_killed_servers_alone(serve, world_db, tmp_path):
+    def begin(server):
+        before = set(tmp_path.glob("*/in-use"))
+        call = Conversation(CoordinatorServiceStub(channel_to(server.ready())).ClassifySample)
+        call.send(ClassifySampleRequest(reads=[{"sequence": "ACGT"}]))
+        [lock] = eventually(lambda: set(tmp_path.glob("*/in-use")) - before)
+        return call, lock.parent
+
+    killed, running = (serve(world_db, "--spool", tmp_path) for _ in range(2))
+    (_lost, _), (call, room) = begin(killed), begin(running)
+    killed.process.kill()
+    killed.process.wait()
+    serve(world_db, "--spool", tmp_path).ready()
+    assert list(tmp_path.iterdir()) == [room]
+    assert call.finish()[-1].summary.reads == 1
 
 
 def test_replicas_share_the_load(serve, db, first_shard):

@@ -1,5 +1,6 @@
 """The messages, the NamedTuples that they mirror, and the stubs."""
 
+import copy
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ from taxobayes.reports.abundance import Abundance
 from taxobayes.reports.read_calls import ReadCall
 from taxobayes.rpc import v1
 from taxobayes.rpc.v1 import common_pb2, coordinator_pb2, packed_pb2, shard_pb2
-from taxobayes.rpc.wire import dtypes_of, fill, unpack
+from taxobayes.rpc.wire import dtypes_of, encoded, fill, unpack
 from taxobayes.sequences.reads import ReadFiles
 from taxobayes.shard.shard import Holding
 from taxobayes.taxonomy.tree import Taxon
@@ -32,7 +33,7 @@ PACKED = [(it, getattr(packed_pb2, it.__name__)) for it in (ReadBatch, Heads, Fe
         (ReadFiles, common_pb2.ReadFiles, set()),
         (Holding, shard_pb2.Holding, set()),
         (ReadCall, coordinator_pb2.ReadCall, {"id"}),
-        (Abundance, coordinator_pb2.Abundance, {"node"}),
+        (Abundance, coordinator_pb2.Abundance, set()),
     ],
 )
 def test_a_tuple_and_its_message_have_the_same_fields(kind, message, unshared):
@@ -47,9 +48,25 @@ def test_arrays_come_back_equal_and_writable(kind, message):
     value = kind(**{name: fields.get(name, 2) for name in kind._fields})
     back = unpack(kind, message.FromString(fill(message(), value).SerializeToString()))
     for name, array in fields.items():
-        copy = getattr(back, name)
-        assert copy.dtype == array.dtype and copy.flags.writeable
-        assert np.array_equal(copy, array)
+        same = getattr(back, name)
+        assert same.dtype == array.dtype and same.flags.writeable
+        assert np.array_equal(same, array)
+
+
+@pytest.mark.parametrize("size", [0, 15, 16, 128, 20_000])
+@pytest.mark.parametrize(
+    ("kind", "outer", "field"),
+    [
+        (ReadBatch, coordinator_pb2.ClassifySampleRequest(options={"name": "s"}), "packed"),
+        (Features, shard_pb2.ScoreRequest(rule={"mu": 0.5}), "features"),
+        (Runs, shard_pb2.ScoreResponse(), "runs"),
+    ],
+)
+def test_our_encoding_of_arrays_is_protobufs(kind, outer, field, size):
+    value = kind(*(np.arange(2 * size)[::2] if it in dtypes_of(kind) else 2 for it in kind._fields))
+    expected = copy.deepcopy(outer)
+    fill(getattr(expected, field), value)
+    assert outer.FromString(encoded(outer, field, value)) == expected
 
 
 def test_a_rule_keeps_zero_apart_from_none():

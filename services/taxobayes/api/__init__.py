@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from taxobayes.api.opening import open_classifier as open_classifier
     from taxobayes.api.opening import open_database as open_database
     from taxobayes.api.remote import RemoteClassifier as RemoteClassifier
-    from taxobayes.api.remote import RemoteDatabase as RemoteDatabase
+    from taxobayes.api.remote_database import RemoteDatabase as RemoteDatabase
     from taxobayes.api.reporting import abundances as abundances
     from taxobayes.api.reporting import report as report
     from taxobayes.api.scattering import combine as combine
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from taxobayes.reports.abundance import Abundance as Abundance
     from taxobayes.reports.read_calls import ReadCall as ReadCall
     from taxobayes.rpc.client import Client as Client
+    from taxobayes.rpc.client import Served as Served
     from taxobayes.rpc.security import Credentials as Credentials
     from taxobayes.taxonomy.tree import Taxon as Taxon
     from taxobayes.trainer.draft import Change as Change
@@ -57,7 +58,8 @@ _NAMES = {
     "api.extracting": "Extracted extract",
     "api.merging": "Merged merge",
     "api.opening": "open_classifier open_database",
-    "api.remote": "RemoteClassifier RemoteDatabase",
+    "api.remote": "RemoteClassifier",
+    "api.remote_database": "RemoteDatabase",
     "api.reporting": "abundances report",
     "api.scattering": "combine score",
     "audit.changes": "Impact",
@@ -70,7 +72,7 @@ _NAMES = {
     "database.listings": "GenomeRow Version",
     "reports.abundance": "Abundance",
     "reports.read_calls": "ReadCall",
-    "rpc.client": "Client",
+    "rpc.client": "Client Served",
     "rpc.security": "Credentials",
     "taxonomy.tree": "Taxon",
     "trainer.draft": "Change",

@@ -74,6 +74,10 @@ class Snapshot:
     def version(self) -> str:
         return self.entry.version
 
+    @functools.cached_property
+    def layout(self) -> str:
+        return self.manifest.layout
+
     @property
     def legend(self) -> Legend:
         return Legend(self.version, self.manifest.method, self.manifest.parameters, self.catalogue)

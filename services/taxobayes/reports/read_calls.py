@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from taxobayes.core.scores import Calls
 from taxobayes.database.catalogue import Catalogue
+from taxobayes.taxonomy.tree import Taxon, Tree
+
+_UNCLASSIFIED = Taxon(0, 0, "", "unclassified")
 
 
 class ReadCall(NamedTuple):
@@ -16,6 +19,10 @@ class ReadCall(NamedTuple):
     candidates: dict[int, int]  # how many of them each candidate species shares, by taxid
     confidence: float | None = None  # where the method has one
     genomes: tuple[str, ...] = ()  # with `details`, those behind the call
+
+
+def taxon_called(tree: Tree, node: int) -> Taxon:
+    return tree.taxa[node] if node >= 0 else _UNCLASSIFIED
 
 
 def read_calls(catalogue: Catalogue, calls: Calls) -> Iterator[ReadCall]:
@@ -30,7 +37,7 @@ def read_calls(catalogue: Catalogue, calls: Calls) -> Iterator[ReadCall]:
         pairwise(calls.genome_starts.tolist() or none),
         strict=True,
     ):
-        taxid, _, rank, name = tree.taxa[node] if node >= 0 else (0, 0, "", "unclassified")
+        taxid, _, rank, name = taxon_called(tree, node)
         confidence = float(calls.ladder[rungs[0]]) if rungs[0] < rungs[1] else None
         candidates, behind = dict(pairs[slice(*listed)]), tuple(genomes[slice(*named)])
         yield ReadCall(taxid, name, rank, total, candidates, confidence, behind)

@@ -1,4 +1,4 @@
-"""Calls and reports as messages, and calls back from them."""
+"""A whole sample's results as messages."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,34 +8,16 @@ from typing import TypeVar
 import numpy as np
 from google.protobuf.message import Message
 
-from taxobayes.core.scores import Called
-from taxobayes.database.catalogue import Catalogue
 from taxobayes.reports.counts import clade_sums
 from taxobayes.reports.evidence import Evidence
 from taxobayes.reports.profile import chosen_rank
-from taxobayes.reports.read_calls import ReadCall, read_calls
 from taxobayes.rpc.limits import PIECE_BYTES
+from taxobayes.rpc.rows import encoded_calls
 from taxobayes.rpc.v1 import common_pb2
 from taxobayes.rpc.v1 import coordinator_pb2 as pb
 from taxobayes.rpc.wire import fill
 
 Row = TypeVar("Row", bound=Message)
-
-
-def call_messages(catalogue: Catalogue, called: Called) -> Iterator[pb.ReadCall]:
-    ids, spans = called.heads.ids.tobytes(), itertools.pairwise(called.heads.id_starts.tolist())
-    for (start, end), call in zip(spans, read_calls(catalogue, called.calls), strict=True):
-        fields = call._asdict()
-        fields["candidates"] = [{"taxid": it, "shared": n} for it, n in call.candidates.items()]
-        yield pb.ReadCall(id=ids[start:end].decode(errors="replace"), **fields)
-
-
-def call_from(message: pb.ReadCall) -> ReadCall:
-    return ReadCall(*(getattr(message, name) for name in ReadCall._fields))._replace(
-        candidates={it.taxid: it.shared for it in message.candidates},
-        confidence=message.confidence if message.HasField("confidence") else None,
-        genomes=tuple(message.genomes),
-    )
 
 
 def _groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -66,8 +48,12 @@ def _abundances(evidence: Evidence) -> Iterator[pb.Abundance]:
 
 def sample_results(evidence: Evidence) -> Iterator[pb.ClassifySampleResponse]:
     for called in evidence.batches():
-        for calls in _groups(call_messages(evidence.legend.catalogue, called)):
-            yield pb.ClassifySampleResponse(calls=pb.SampleCalls(calls=calls))
+        calls, starts = encoded_calls(evidence.legend.catalogue, called)
+        cuts = starts[starts.searchsorted(range(0, len(calls), PIECE_BYTES))]
+        for start, end in itertools.pairwise(sorted({*cuts.tolist(), len(calls)})):
+            response = pb.ClassifySampleResponse()
+            response.calls.MergeFromString(calls[start:end].tobytes())
+            yield response
     for clades in _groups(_clades(evidence)):
         yield pb.ClassifySampleResponse(report=pb.SampleReport(clades=clades))
     for abundances in _groups(_abundances(evidence)):

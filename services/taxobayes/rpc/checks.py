@@ -1,7 +1,5 @@
 """The way in for arrays from the wire or a file. Kernels check no index, so this must."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from taxobayes.core.arrays import I64, U8, Array
@@ -11,9 +9,13 @@ from taxobayes.core.scores import Features, Rule, Runs
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
 from taxobayes.rpc import limits
-from taxobayes.rpc.v1 import common_pb2, coordinator_pb2, packed_pb2
+from taxobayes.rpc.rows import listed_batch
+from taxobayes.rpc.v1 import common_pb2, packed_pb2
+from taxobayes.rpc.v1 import coordinator_pb2 as pb
 from taxobayes.rpc.wire import unpack
 from taxobayes.sequences.parsing import checked_letters
+
+ReadsRequest = pb.ClassifyRequest | pb.ClassifyStreamRequest | pb.ClassifySampleRequest
 
 
 def _need(sound: object, what: str) -> None:
@@ -63,15 +65,10 @@ def packed_reads(message: packed_pb2.ReadBatch, most: int) -> ReadBatch:
     return checked_letters(batch)
 
 
-def listed_reads(reads: Sequence[coordinator_pb2.Read]) -> ReadBatch:
-    check_count(len(reads), limits.LISTED_READS, "reads")
-    pairs = sum(read.HasField("mate") for read in reads)
-    if 0 < pairs < len(reads):
-        raise InputError("in one batch, every read has a mate or none has")
-    mates = 2 if pairs else 1
-    sequences = [it.encode() for read in reads for it in (read.sequence, read.mate)[:mates]]
-    batch = ReadBatch.of([read.id.encode() for read in reads], sequences, mates)
-    _check_ids(batch.ids, batch.id_starts, mates)
+def listed_reads(request: ReadsRequest) -> ReadBatch:
+    check_count(len(request.reads), limits.LISTED_READS, "reads")
+    batch = listed_batch(request, len(request.reads))
+    _check_ids(batch.ids, batch.id_starts, batch.mates)
     check_lengths(batch)
     return checked_letters(batch)
 

@@ -16,7 +16,7 @@ from taxobayes.rpc.security import Credentials
 from taxobayes.rpc.transport import status_of
 
 _HEALTH = "/grpc.health.v1.Health/"
-_WRITES = ("AddGenomes", "RemoveGenomes", "Relabel")
+_TRAINER, _ONLY_READS = "/taxobayes.v1.TrainerService/", ("ListVersions",)
 _UNCOUNTED = ("Check", "DescribeShard")  # a busy server must not look dead
 _UNCOUNTED_IDLE = 10.0  # seconds; such a call has one small request, and may need no token
 
@@ -54,7 +54,8 @@ class _Call:
             if handler.response_streaming:
                 stack.callback(answer.close)
             for response in answer if handler.response_streaming else [answer]:
-                data = handler.response_serializer(response)
+                is_encoded = isinstance(response, bytes)
+                data = response if is_encoded else handler.response_serializer(response)
                 telemetry.BYTES.labels(self.name, "out").inc(len(data))
                 self.waiting_since = time.monotonic()
                 yield data
@@ -91,7 +92,7 @@ class Gate(grpc.ServerInterceptor):
             call = _Call(details.method.rpartition("/")[2], handler, context)
             with self._recorded(call, always=handler.response_streaming):
                 if not details.method.startswith(_HEALTH):
-                    self._authorise(call, dict(details.invocation_metadata))
+                    self._authorise(call, details)
                 with self._admitted(call):
                     yield from call.responses(raw)
 
@@ -104,12 +105,14 @@ class Gate(grpc.ServerInterceptor):
             return grpc.stream_stream_rpc_method_handler(stream)
         return grpc.stream_unary_rpc_method_handler(single)
 
-    def _authorise(self, call: _Call, metadata: dict[str, str]) -> None:
-        credentials, shown = self._credentials, metadata.get("authorization", "")
+    def _authorise(self, call: _Call, details: Any) -> None:
+        credentials = self._credentials
+        shown = dict(details.invocation_metadata).get("authorization", "")
+        writes = details.method.startswith(_TRAINER) and call.name not in _ONLY_READS
         if not credentials.admits(shown):
             why = "the token is missing or wrong. Set TAXOBAYES_CREDENTIALS or TAXOBAYES_TOKEN."
             call.context.abort(grpc.StatusCode.UNAUTHENTICATED, why)
-        if call.name in _WRITES and not credentials.admits(shown, to_write=True):
+        if writes and not credentials.admits(shown, to_write=True):
             why = "changing the database needs the write token. Set TAXOBAYES_WRITE_TOKEN."
             if credentials.write_token is None:
                 why = "the server was started without a write token, so it is read-only"

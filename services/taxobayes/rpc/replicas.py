@@ -20,9 +20,10 @@ from taxobayes.rpc.server import POLL_SECONDS
 from taxobayes.rpc.transport import bearer, error_of, open_channel
 from taxobayes.rpc.v1 import shard_pb2
 from taxobayes.rpc.v1.shard_pb2_grpc import ShardServiceStub
-from taxobayes.rpc.wire import fill, unpack
+from taxobayes.rpc.wire import encoded, fill, unpack
 from taxobayes.shard.shard import Holding
 
+_SCORE = "/taxobayes.v1.ShardService/Score"
 _SCORE_SECONDS = 900  # for a shard that answers everything else, but never finishes a batch
 
 
@@ -41,6 +42,9 @@ class _Replica:
     def _connect(self) -> None:
         self._channel = open_channel(self.address, self._credentials, self._timeout)
         self._stub = ShardServiceStub(self._channel)
+        self._score: grpc.UnaryUnaryMultiCallable[bytes, shard_pb2.ScoreResponse] = (
+            self._channel.unary_unary(_SCORE, None, shard_pb2.ScoreResponse.FromString)
+        )
 
     def __str__(self) -> str:
         holdings = self.holdings
@@ -73,9 +77,9 @@ class _Replica:
         else:
             self.holdings = [unpack(Holding, it) for it in answer.holdings]
 
-    def score(self, request: shard_pb2.ScoreRequest) -> shard_pb2.ScoreResponse:
+    def score(self, request: bytes) -> shard_pb2.ScoreResponse:
         try:
-            return self._stub.Score(request, _SCORE_SECONDS, self._metadata)
+            return self._score(request, _SCORE_SECONDS, self._metadata)
         except grpc.RpcError as failure:
             if failure.code() != grpc.StatusCode.CANCELLED:
                 raise error_of(failure, self.address) from None
@@ -119,7 +123,8 @@ class Fleet:
         whole = Holding.of(snapshot, 0)
         if absent := self._absent(whole):
             raise self._missing(absent, {})
-        shards = [_RemoteShard(self, holding, snapshot) for holding in _shards_of(whole)]
+        checks = ScoreChecks(snapshot)
+        shards = [_RemoteShard(self, holding, checks) for holding in _shards_of(whole)]
         return Coordinator(snapshot, shards, self._pool)
 
     def _missing(self, holding: Holding, failures: dict[_Replica, str]) -> ServiceError:
@@ -142,7 +147,7 @@ class Fleet:
             replica.load, replica.used = replica.load + 1, time.monotonic()
             return replica
 
-    def score(self, holding: Holding, request: shard_pb2.ScoreRequest) -> shard_pb2.ScoreResponse:
+    def score(self, holding: Holding, request: bytes) -> shard_pb2.ScoreResponse:
         """Scoring changes nothing, so a batch can safely go to one replica after another."""
         failures: dict[_Replica, str] = {}
         patience = time.monotonic() + self._timeout
@@ -162,15 +167,14 @@ class Fleet:
 
 
 class _RemoteShard:
-    def __init__(self, fleet: Fleet, holding: Holding, snapshot: Snapshot) -> None:
-        self._fleet, self.holding, self._checks = fleet, holding, ScoreChecks(snapshot)
+    def __init__(self, fleet: Fleet, holding: Holding, checks: ScoreChecks) -> None:
+        self._fleet, self.holding, self._checks = fleet, holding, checks
 
     def score(self, features: Features, rule: Rule) -> Runs:
         request = shard_pb2.ScoreRequest()
         fill(request.holding, self.holding)
         fill(request.rule, rule)
-        fill(request.features, features)
-        response = self._fleet.score(self.holding, request)
+        response = self._fleet.score(self.holding, encoded(request, "features", features))
         try:
             return self._checks.runs(response.runs, features, rule)
         except InputError as error:

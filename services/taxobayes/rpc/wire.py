@@ -20,6 +20,8 @@ from taxobayes.sequences.reads import ReadFiles
 Fields = TypeVar("Fields", bound=NamedTuple)
 Wire = TypeVar("Wire", bound=Message)
 
+VARINT, FIXED64, DELIMITED = 0, 1, 2  # protobuf's wire types
+
 _DTYPES = {
     arrays.U8: "u1",
     arrays.U16: "<u2",
@@ -54,6 +56,36 @@ def fill(message: Wire, value: NamedTuple) -> Wire:
         elif item is not None:
             setattr(message, name, text_of(item) if isinstance(item, Path) else item)
     return message
+
+
+def tag_of(kind: type[Message], field: str, wire_type: int) -> int:
+    return int(kind.DESCRIPTOR.fields_by_name[field].number << 3 | wire_type)
+
+
+def _head(kind: type[Message], field: str, size: int) -> bytes:
+    """What comes before the content of a delimited field."""
+    head = bytearray()
+    for number in (tag_of(kind, field, DELIMITED), size):
+        while number >= 0x80:
+            head.append(number & 0x7F | 0x80)
+            number >>= 7
+        head.append(number)
+    return bytes(head)
+
+
+def encoded(message: Message, field: str, value: NamedTuple) -> bytes:
+    """The bytes of `message` with `value` in an unset field.
+
+    Through `fill` and protobuf, each array would be copied four times. Here it is copied once.
+    """
+    kind, dtypes = type(getattr(message, field)), dtypes_of(type(value))
+    scalars = {name: it for name, it in value._asdict().items() if name not in dtypes}
+    parts: list[bytes | memoryview] = [kind(**scalars).SerializeToString()]
+    for name, dtype in dtypes.items():
+        if content := np.ascontiguousarray(getattr(value, name), dtype).view(np.uint8).data:
+            parts += _head(kind, name, len(content)), content
+    head = _head(type(message), field, sum(map(len, parts)))
+    return b"".join([message.SerializeToString(), head, *parts])
 
 
 def given(message: Message) -> Mapping[str, Any]:

@@ -27,7 +27,7 @@ class Holding(NamedTuple):
     def of(cls, snapshot: Snapshot, shard: int) -> "Holding":
         manifest = snapshot.manifest
         _check_number(snapshot, shard)
-        return cls(snapshot.version, manifest.layout, shard, manifest.shards)
+        return cls(snapshot.version, snapshot.layout, shard, manifest.shards)
 
     def __str__(self) -> str:
         part = f"shard {self.shard + 1} of {self.shards}"

@@ -5,6 +5,7 @@ import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import grpc
 
@@ -17,6 +18,7 @@ from taxobayes.core.errors import InputError, ServiceError, UsageError
 from taxobayes.core.scores import Called, Rule
 from taxobayes.reports.evidence import load_evidence
 from taxobayes.rpc import answers, checks, limits, telemetry
+from taxobayes.rpc.rows import encoded_calls
 from taxobayes.rpc.spooling import Spooler
 from taxobayes.rpc.v1 import common_pb2, coordinator_pb2_grpc
 from taxobayes.rpc.v1 import coordinator_pb2 as pb
@@ -25,7 +27,7 @@ from taxobayes.sequences.samples import Sample
 from taxobayes.shard.shard import Holding
 
 Context = grpc.ServicerContext
-_Request = pb.ClassifyRequest | pb.ClassifyStreamRequest | pb.ClassifySampleRequest
+Response = TypeVar("Response", pb.ClassifyResponse, pb.ClassifyStreamResponse)
 
 
 def _rule(coordinator: Coordinator, message: common_pb2.Rule, *, files: bool = False) -> Rule:
@@ -35,9 +37,9 @@ def _rule(coordinator: Coordinator, message: common_pb2.Rule, *, files: bool = F
     return rule
 
 
-def _batch(request: _Request, most: int = limits.LISTED_READS) -> ReadBatch:
+def _batch(request: checks.ReadsRequest, most: int = limits.LISTED_READS) -> ReadBatch:
     if not request.HasField("packed"):
-        return checks.listed_reads(request.reads)
+        return checks.listed_reads(request)
     if request.reads:
         raise InputError("a request has either `reads` or `packed`, not both")
     return checks.packed_reads(request.packed, most)
@@ -84,20 +86,22 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
                 max_read_length=limits.READ_LENGTH,
             )
 
-    def _calls(self, coordinator: Coordinator, batch: ReadBatch, rule: Rule) -> list[pb.ReadCall]:
-        calls: list[pb.ReadCall] = []
+    def _answer(
+        self, kind: type[Response], coordinator: Coordinator, batch: ReadBatch, rule: Rule
+    ) -> Response:
+        response = kind(version=coordinator.holding.version)
         for part in batch.parts(coordinator.method.block_for(rule, coordinator.legend)):
             with self._turns:
                 called = Called(part.heads(), coordinator.call(part, rule))
-            calls += answers.call_messages(coordinator.legend.catalogue, called)
+            calls, _ = encoded_calls(coordinator.legend.catalogue, called)
+            response.MergeFromString(calls.tobytes())
         telemetry.READS.inc(batch.reads)
-        return calls
+        return response
 
     def Classify(self, request: pb.ClassifyRequest, context: Context) -> pb.ClassifyResponse:
         with self._live.pinned() as coordinator:
             batch, rule = _batch(request), _rule(coordinator, request.rule)
-            calls = self._calls(coordinator, batch, rule)
-            return pb.ClassifyResponse(calls=calls, version=coordinator.holding.version)
+            return self._answer(pb.ClassifyResponse, coordinator, batch, rule)
 
     def ClassifyStream(
         self, requests: Iterator[pb.ClassifyStreamRequest], context: Context
@@ -108,8 +112,7 @@ class CoordinatorService(coordinator_pb2_grpc.CoordinatorServiceServicer):
             for request in requests:
                 if request.HasField("rule"):
                     rule = _rule(coordinator, request.rule)
-                calls = self._calls(coordinator, _batch(request), rule)
-                yield pb.ClassifyStreamResponse(calls=calls, version=coordinator.holding.version)
+                yield self._answer(pb.ClassifyStreamResponse, coordinator, _batch(request), rule)
 
     def _jobs(
         self, coordinator: Coordinator, requests: Iterable[pb.ClassifySampleRequest], rule: Rule

@@ -9,7 +9,7 @@ from taxobayes import __version__
 from taxobayes.rpc import checks, telemetry
 from taxobayes.rpc.v1 import shard_pb2 as pb
 from taxobayes.rpc.v1 import shard_pb2_grpc
-from taxobayes.rpc.wire import fill, unpack
+from taxobayes.rpc.wire import encoded, fill, unpack
 from taxobayes.shard.shard import Holding
 from taxobayes.shard.shelf import Shelf
 
@@ -47,11 +47,11 @@ class ShardService(shard_pb2_grpc.ShardServiceServicer):
             response.species.extend(np.unique(snapshot.catalogue.tree.taxids[nodes]).tolist())
         return response
 
-    def Score(self, request: pb.ScoreRequest, context: grpc.ServicerContext) -> pb.ScoreResponse:
+    def Score(self, request: pb.ScoreRequest, context: grpc.ServicerContext) -> bytes:  # type: ignore[override]
         snapshot, shard = self._shelf.take(unpack(Holding, request.holding))
-        rule, response = checks.whole_rule(request.rule), pb.ScoreResponse()
+        rule = checks.whole_rule(request.rule)
         with self._turns:
             features = checks.checked_features(request.features, snapshot.manifest.parameters["k"])
-            fill(response.runs, shard.score(features, rule))
+            response = encoded(pb.ScoreResponse(), "runs", shard.score(features, rule))
         telemetry.READS.inc(features.starts.size - 1)
         return response
