@@ -9,9 +9,9 @@ from taxobayes.core.resources import Resources
 from taxobayes.database.segment import Segment, write_segment
 from taxobayes.database.snapshot import Source
 from taxobayes.methods.method import Sketch
-from taxobayes.methods.minimizer import merging, pages
+from taxobayes.methods.minimizer import merging
 from taxobayes.methods.minimizer.colours import joined
-from taxobayes.methods.minimizer.pages import load_pages, load_shard, look_up
+from taxobayes.methods.minimizer.lookup import load_pages, load_shard, look_up
 
 
 def key_sets(rng, key_bits, count):
@@ -34,12 +34,8 @@ def sketched(folder, sets, key_bits, resources):
 
 
 def holders(segment, keys):
-    found, in_bursts = np.empty((2, keys.size), np.int64)
+    found = np.empty(keys.size, np.int64)
     look_up(load_pages(segment, 1), keys, found)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pages, "VAST_BYTES", 0)
-        look_up(load_pages(segment, 1), keys, in_bursts)
-    assert (in_bursts == found).all()
     (starts, words), _, _ = joined([Source(segment, np.arange(segment.serials.size))], 1)
     members = {
         colour: {

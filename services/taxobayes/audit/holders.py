@@ -11,7 +11,7 @@ from taxobayes.core.scores import Features
 from taxobayes.database.snapshot import Snapshot, Source
 from taxobayes.methods.minimizer.counting import Bar, Hits, Membership, count_shared
 from taxobayes.methods.minimizer.keys import sorted_set
-from taxobayes.methods.minimizer.pages import load_pages
+from taxobayes.methods.minimizer.lookup import load_pages
 from taxobayes.methods.nbc.planes import planes_of
 
 Sharing = Callable[[Features], Hits]

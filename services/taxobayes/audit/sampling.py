@@ -30,7 +30,8 @@ from taxobayes.methods.minimizer.colours import (
     whole_blocks,
 )
 from taxobayes.methods.minimizer.keys import sorted_set
-from taxobayes.methods.minimizer.pages import decode_page, load_pages, look_up, shapes_of
+from taxobayes.methods.minimizer.lookup import load_pages, look_up
+from taxobayes.methods.minimizer.pages import decode_page, shapes_of
 
 SAMPLE = 1000  # keys of each genome
 _KEYS_A_STEP = 1 << 20

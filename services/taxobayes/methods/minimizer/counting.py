@@ -13,7 +13,7 @@ from taxobayes.core.parallel import ordered_map
 from taxobayes.core.scores import LANES, Features, first_word
 from taxobayes.database.snapshot import Source
 from taxobayes.methods.minimizer.colours import BLOCK, Colours, Palette, Renaming, joined, unions
-from taxobayes.methods.minimizer.pages import Pages, look_up
+from taxobayes.methods.minimizer.lookup import Pages, look_up
 
 
 class Bar(NamedTuple):

@@ -20,9 +20,9 @@ from taxobayes.methods.minimizer import lexicographic, syncmers
 from taxobayes.methods.minimizer.candidates import chained_genomes, closest_genomes
 from taxobayes.methods.minimizer.counting import Bar, Membership, count_shared, held_fits
 from taxobayes.methods.minimizer.keys import distinct, sorted_set
+from taxobayes.methods.minimizer.lookup import load_shard
 from taxobayes.methods.minimizer.merging import merge_memory, merge_segments, write_sketches
 from taxobayes.methods.minimizer.mixture import prior_of, unseen_sample
-from taxobayes.methods.minimizer.pages import load_shard
 from taxobayes.methods.minimizer.posterior import Prior, resolve
 from taxobayes.methods.minimizer.voting import Election, Voters, held_by_best, link, vote
 

@@ -17,7 +17,7 @@ from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import Features, Rule, Runs
 from taxobayes.database.snapshot import Source
 from taxobayes.methods.minimizer.colours import BLOCK, Colours, joined, whole_blocks
-from taxobayes.methods.minimizer.pages import load_shard, look_up
+from taxobayes.methods.minimizer.lookup import load_shard, look_up
 from taxobayes.methods.nbc.planes import planes_of
 from taxobayes.methods.nbc.ranking import (
     BINS,
