@@ -42,7 +42,9 @@ def _write_inputs() -> None:
     }
     for name, shape in shapes.items():
         records = (shape.format(f"read{number}", *read) for number, read in enumerate(reads))
-        Path(name).write_text("@HD\tVN:1.6\n" * name.endswith(".sam") + "".join(records))
+        Path(name).write_text(
+            "@HD\tVN:1.6\tSO:coordinate\n" * name.endswith(".sam") + "".join(records)
+        )
     _write_markers(reads[0][0])
 
 

@@ -16,10 +16,11 @@ def rows(batch):
     return list(zip(pieces(batch.ids, batch.id_starts), *mates, strict=True))
 
 
-def read(*paths, interleaved=False, block_bytes=1 << 16):
+def read(*paths, interleaved=False, block_bytes=1 << 16, threads=1):
     files = ReadFiles(*paths, interleaved=interleaved)
     check_readable(files)
-    return [row for block in read_blocks(files, block_bytes) for row in rows(block.parse())]
+    blocks = read_blocks(files, block_bytes, threads)
+    return [row for block in blocks for row in rows(block.parse())]
 
 
 def outcome(*paths, **options):

@@ -6,7 +6,7 @@ import threading
 import pysam
 import pytest
 
-from taxobayes.sequences import alignments
+from taxobayes.sequences import alignments, collation
 from taxobayes.sequences.reads import ReadFiles, read_blocks
 from tests.sequences.helpers import outcome, read, saved
 
@@ -105,7 +105,8 @@ def test_compressed_sam_without_a_header(tmp_path):
     assert read(path) == [(b"a", b"ACG")]
 
 
-def test_cram_takes_a_local_reference_and_never_fetches_one(tmp_path, monkeypatch):
+@pytest.mark.parametrize("spelling", ["http://", "http:/", "file:http://", "file://http://"])
+def test_cram_takes_a_local_reference_and_never_fetches_one(tmp_path, monkeypatch, spelling):
     requests = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -124,6 +125,7 @@ def test_cram_takes_a_local_reference_and_never_fetches_one(tmp_path, monkeypatc
             with pysam.AlignmentFile(path) as file:
                 header = str(file.header).replace(str(reference), f"{url}/c.fa")
             assert url in header
+            header = header.replace("http://", spelling)
             reference.unlink()
             pysam.samtools.reheader(
                 "-i", "-P", str(saved(tmp_path / "h", header.encode())), str(path)
@@ -154,3 +156,52 @@ def test_read_numbers_are_told_from_spot_numbers(tmp_path):
         (b"S.2", b"", b"T"),
         (b"T.a.1", b"A", b"C"),
     ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scattered_mates_are_joined_however_they_are_numbered(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(collation, "WINDOW_BYTES", 2000)
+    monkeypatch.setattr(collation, "PILE_BYTES", 400)
+    rng, records, expected = random.Random(seed), [], []
+    for i in range(400):
+        one, two = ("".join(rng.choices("ACGT", k=rng.randint(1, 9))) for _ in range(2))
+        name, ends = rng.choice(
+            [
+                (f"S.{i}", ("", "")),
+                (f"T.a.{i}", ("", "")),
+                (f"r{i}", ("/1", "/2")),
+                (f"U.{i}", (".1", ".2")),
+            ]
+        )
+        records += [(name + ends[0], 65, one), (name + ends[1], 129, two), (name, 2113, "A")]
+        expected.append((name.encode(), one.encode(), two.encode()))
+    records += [("lone", 129, "C"), ("single", 0, "G")]
+    rng.shuffle(records)
+    path = write(tmp_path / "r.bam", records, rng.choice(["coordinate", "unknown"]))
+    got = read(path)
+    assert sorted(got) == sorted([*expected, (b"lone", b"", b"C"), (b"single", b"G", b"")])
+    assert read(path, block_bytes=300, threads=4) == got
+
+
+def test_nameless_mates_that_lie_apart_are_refused(tmp_path):
+    path = write(tmp_path / "r.bam", [("*", flag, "A") for flag in (65, 129)] * 3, "coordinate")
+    assert "no names" in outcome(path)
+
+
+def test_the_bits_of_mates_mean_nothing_in_a_single_read(tmp_path):
+    path = write(tmp_path / "r.bam", [("p", 77, "A"), ("p", 141, "C"), ("s", 132, "G")])
+    assert read(path)[1] == (b"s", b"G", b"")
+
+
+def test_bases_left_to_the_reference_are_refused(tmp_path):
+    path = write(tmp_path / "r.bam", [("a", 16, "ACG"), ("b", 16, "==A==")])
+    assert "record 2: it has '='" in outcome(path)
+
+
+@pytest.mark.parametrize("kind", MODES)
+def test_missing_bases_and_qualities(tmp_path, kind):
+    text = b"@HD\tVN:1.6\na\t20\t*\t0\t0\t*\t*\t0\t0\tAAC\t*\nb\t516\t*\t0\t0\t*\t*\t0\t0\t*\t*\n"
+    path = tmp_path / f"r.{kind}"
+    pysam.view("-h", "-o", str(path), str(saved(tmp_path / "in", text)), catch_stdout=False)
+    (block,) = read_blocks(ReadFiles(path), threads=3)
+    assert block.records()[0][0].tobytes() == b'@a\nGTT\n+\n"""\n@b\n\n+\n\n'

@@ -9,13 +9,11 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from xopen import xopen
 
 from taxobayes.core.errors import InputError
 from taxobayes.sequences import chunks
 from taxobayes.sequences.genomes import read_genome
 from taxobayes.sequences.reads import ReadFiles, check_readable, read_blocks
-from taxobayes.sequences.streams import open_stream
 from tests.sequences.helpers import fastq, outcome, pieces, read, rows, saved
 
 names = st.text("ab1#é@>+", min_size=1, max_size=80).map(str.encode)
@@ -124,19 +122,6 @@ def test_mates_numbered_with_a_dot(tmp_path):
 def test_unreadable_paths(tmp_path):
     assert "No such file" in outcome(tmp_path / "absent")
     assert "it is a folder" in outcome(tmp_path)
-
-
-@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
-def test_compression_goes_by_content_and_damage_is_refused(tmp_path, suffix):
-    with xopen(tmp_path / f"r.{suffix}", "wb", threads=0) as file:
-        file.write(fastq(MANY))
-    packed = (tmp_path / f"r.{suffix}").read_bytes()
-    path = saved(tmp_path / "misnamed.xz", packed * 2)
-    assert read(path) == MANY * 2
-    assert sum(block.size for block in read_blocks(ReadFiles(path))) == 2 * len(packed)
-    for damaged in (packed[:-9], packed[:10] + b"\xff" * 40 + packed[50:]):
-        with pytest.raises(InputError, match="misnamed"), open_stream(saved(path, damaged)) as file:
-            file.read()
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])

@@ -144,7 +144,12 @@ class Classifier(BaseClassifier):
         """Where each sample's jobs come from, and the samples that have not failed yet."""
         rule = self._run.rule
         if fits(self._snapshot, rule, self._resources):
-            yield functools.partial(self._coordinator.jobs, rule=rule), samples
+            yield (
+                functools.partial(
+                    self._coordinator.jobs, rule=rule, threads=self._resources.threads
+                ),
+                samples,
+            )
             return
         scratch, ready = next(iter(samples)).parent, {}
         with contextlib.closing(Turns(self._snapshot, rule, self._resources, scratch)) as turns:

@@ -127,7 +127,7 @@ def _choices(
     openers: dict[int, int] = {}  # for each mate, the '>' or '@' that begins its records
     for run in runs:
         name = name_of(run.reads)
-        with contextlib.closing(read_blocks(run)) as blocks:
+        with contextlib.closing(read_blocks(run, threads=threads)) as blocks:
             for heads, records in ordered_map(_opened, blocks, threads):
                 chosen = np.flatnonzero(calls.take(name, heads))
                 for mate, (text, _) in enumerate(records):

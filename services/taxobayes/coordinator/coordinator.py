@@ -24,9 +24,9 @@ class Job(NamedTuple):
     size: int  # of its input on disk
 
 
-def blocks_of(sample: Sample, block_bytes: int) -> Iterator[Block]:
+def blocks_of(sample: Sample, block_bytes: int, threads: int) -> Iterator[Block]:
     for files in sample.runs:
-        yield from read_blocks(files, block_bytes)
+        yield from read_blocks(files, block_bytes, threads)
 
 
 def check_cover(snapshot: Snapshot, holdings: Sequence[Holding]) -> None:
@@ -67,10 +67,10 @@ class Coordinator:
         scores = list(self._map(lambda shard: shard.score(features, rule), self._shards))
         return self._judge.decide(features, scores, rule)
 
-    def jobs(self, sample: Sample, rule: Rule) -> Iterator[Job]:
+    def jobs(self, sample: Sample, rule: Rule, threads: int) -> Iterator[Job]:
         def run(block: Block) -> Called:
             batch = block.parse()
             return Called(batch.heads(), self.decide(batch, rule))
 
-        blocks = blocks_of(sample, self.method.block_for(rule, self.legend))
+        blocks = blocks_of(sample, self.method.block_for(rule, self.legend), threads)
         return (Job(functools.partial(run, block), block.size) for block in blocks)

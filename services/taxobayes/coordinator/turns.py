@@ -48,8 +48,8 @@ class Turns:
         self._batches: dict[str, range] = {}
 
     def read(self, sample: Sample) -> None:
-        snapshot = self._snapshot
-        blocks = blocks_of(sample, method_of(snapshot).block_for(self._rule, snapshot.legend))
+        size = method_of(self._snapshot).block_for(self._rule, self._snapshot.legend)
+        blocks = blocks_of(sample, size, self._resources.threads)
         self.take(sample, blocks, lambda block: (block.parse(), block.size))
 
     def take(

@@ -13,11 +13,11 @@ from isal import isal_zlib
 from taxobayes.core.errors import InputError
 
 if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError
+    from compression import zstd as zstd
 else:
-    from backports.zstd import ZstdError
+    from backports import zstd as zstd
 
-_FAILURES: tuple[Any, ...] = (OSError, zlib.error, isal_zlib.IsalError, lzma.LZMAError, ZstdError)
+_FAILURES: tuple[Any, ...] = (OSError, zlib.error, isal_zlib.IsalError, lzma.LZMAError, zstd.ZstdError)
 
 
 @contextlib.contextmanager

@@ -61,7 +61,7 @@ class Scatterer:
 
         def frames() -> Iterator[bytes]:
             digest, done = hashlib.sha256(), 0
-            blocks = read_blocks(files, self._block_bytes)
+            blocks = read_blocks(files, self._block_bytes, threads)
             for frame, sums, size in ordered_map(self._frame, blocks, threads):
                 yield frame
                 digest.update(sums)

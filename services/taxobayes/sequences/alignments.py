@@ -9,17 +9,17 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from taxobayes.core.arrays import U64
 from taxobayes.core.errors import InputError
 from taxobayes.core.files import writing
-from taxobayes.sequences.bam import BamCutter, header_size, lone_keys, survey
+from taxobayes.sequences.bam import BamCutter, count_joined, header_size, lone_keys
 from taxobayes.sequences.chunks import RECORD_LIMIT, Chunk, cut_stream
-from taxobayes.sequences.samtools import through_samtools
-from taxobayes.sequences.streams import Stream
+from taxobayes.sequences.collation import collated
+from taxobayes.sequences.samtools import as_bam
+from taxobayes.sequences.streams import Pieces, Stream
 
 SURVEY_BYTES = 4 << 20  # how much of a file says whether it is paired, and how it is ordered
 _LONE_BYTES = 8 << 20  # of lone reads' hashes in memory; more go to a temporary file
-_TO_BAM = ("view", "--no-PG", "-u", "-")
-_COLLATE = ("collate", "--no-PG", "-u", "-O", "-n", "128", "-")
 
 
 class _Layout(NamedTuple):
@@ -38,15 +38,23 @@ def _peek_header(stream: Stream) -> bytes:
         size *= 2
 
 
-def _layout(stream: Stream) -> _Layout:
+def _count_apart(keys: U64) -> int:
+    """How many of some reads that were taken as lone are each other's mates. Sorts their keys."""
+    keys.sort()
+    step = _LONE_BYTES // keys.itemsize
+    parts = (keys[at : at + step + 1] for at in range(0, keys.size, step))
+    return sum(int(np.count_nonzero(part[1:] ^ part[:-1] == 1)) for part in parts)
+
+
+def _layout(header: bytes, stream: Stream) -> _Layout:
     """Headers often leave the order out, so the first records have a say too."""
-    header = _peek_header(stream)
-    records = bytearray(stream.peek(len(header) + SURVEY_BYTES)[len(header) :])
-    pairs, lone = survey(np.frombuffer(records, np.uint8))
-    paired = bool(pairs or lone)
+    text = np.frombuffer(bytearray(stream.peek(SURVEY_BYTES)), np.uint8)
+    pairs = BamCutter("", 2)(text, text.size < SURVEY_BYTES).frames
+    joined, lone = count_joined(text, pairs), lone_keys(text, pairs)
+    paired = joined + lone.size > 0
     by_position = re.match(rb"@HD[^\n]*\tSO:coordinate", header[8:]) is not None
-    mostly_lone = len(lone) > pairs and len(records) == SURVEY_BYTES
-    return _Layout(paired, paired and (by_position or mostly_lone or len(set(lone)) < len(lone)))
+    mostly_lone = lone.size > joined and text.size == SURVEY_BYTES
+    return _Layout(paired, paired and (by_position or mostly_lone or _count_apart(lone) > 0))
 
 
 def _check_lone(label: str, file: IO[bytes]) -> None:
@@ -57,10 +65,7 @@ def _check_lone(label: str, file: IO[bytes]) -> None:
         keys = np.asarray(np.memmap(file, np.uint64, "r+"))
     else:
         keys = np.frombuffer(bytearray(file.read()), np.uint64)
-    keys.sort()
-    step = _LONE_BYTES // keys.itemsize
-    parts = (keys[at : at + step + 1] for at in range(0, keys.size, step))
-    if apart := sum(np.count_nonzero(part[1:] ^ part[:-1] == 1) for part in parts):
+    if apart := _count_apart(keys):
         raise InputError(
             f"{label}: the mates of {apart:,} of its pairs lie apart, and would count twice. "
             "Bring them together with `samtools sort -n`"
@@ -68,24 +73,21 @@ def _check_lone(label: str, file: IO[bytes]) -> None:
 
 
 def alignment_chunks(
-    stream: Stream, interleaved: bool, block_bytes: int
+    stream: Stream, interleaved: bool, block_bytes: int, threads: int
 ) -> Iterator[tuple[Chunk, int]]:
     """Chunks of BAM records, each with the number of frames that make a read."""
     with contextlib.ExitStack() as stack:
-        if stream.peek(4) == b"BAM\1":
-            stream.require_bgzf_end()
-        else:
-            stream = stack.enter_context(through_samtools(stream, *_TO_BAM))
-        layout = _layout(stream)
+        if stream.peek(4) != b"BAM\1":
+            stream = stack.enter_context(as_bam(stream, threads))
+        layout = _layout(stream.read(len(_peek_header(stream))) or b"", stream)
         if layout.scattered:
-            stream = stack.enter_context(through_samtools(stream, *_COLLATE))
-        stream.read(len(_peek_header(stream)))
+            stream = stack.enter_context(Stream(stream.label, Pieces(collated(stream)), stream))
         mates = 2 if layout.paired or interleaved else 1
         lone = stack.enter_context(tempfile.SpooledTemporaryFile(_LONE_BYTES))
         for chunk in cut_stream(stream, BamCutter(stream.label, mates), block_bytes):
             if mates == 2:
                 with writing(Path("TMPDIR")):
-                    lone.write(lone_keys(chunk).tobytes())
+                    lone.write(lone_keys(chunk.text, chunk.frames).tobytes())
                     lone.flush()
             yield chunk, mates
         _check_lone(stream.label, lone)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, U8, U64
-from taxobayes.core.intrinsics import copy_bytes, find_byte
+from taxobayes.core.arrays import I64, U8, U64, Bools
+from taxobayes.core.intrinsics import copy_bytes, find_byte, store64
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.sequences.chunks import (
     COLUMNS,
@@ -18,15 +18,21 @@ from taxobayes.sequences.chunks import (
     record_error,
 )
 from taxobayes.sequences.fastx import AT, LF, PLUS
-from taxobayes.sequences.parsing import dotted_number, same_text, without_mate_number
+from taxobayes.sequences.parsing import dotted_number, same_text, span, without_mate_number
 
 # Offsets in a record, counted from its length field.
 _NAME_SIZE, _CIGAR_OPERATIONS, _FLAG, _BASES, _NAME = 12, 16, 18, 20, 36
 _PAIRED, _REVERSE, _FIRST, _SECOND, _NOT_PRIMARY = 0x1, 0x10, 0x40, 0x80, 0x900
-# The letter of each 4-bit code, and then of its complement.
-_LETTERS = np.frombuffer(b"=ACMGRSVTWYHKDBN=TGKCYSBAWRDMHVN", np.uint8)
+# The two letters of each byte of a sequence, as the low bytes of a number; and then the same for
+# the reverse strand.
+_LETTERS, _COMPLEMENTS = b"=ACMGRSVTWYHKDBN", b"=TGKCYSBAWRDMHVN"
+_TWO_LETTERS = np.array(
+    [first | second << 8 for first in _LETTERS for second in _LETTERS]
+    + [second | first << 8 for first in _COMPLEMENTS for second in _COMPLEMENTS],
+    np.uint16,
+)
 _NO_QUALITY, _STAND_IN_QUALITY, _TOP_QUALITY, _PHRED_ZERO = 0xFF, 1, 93, 33
-_DOT = ord(".")
+_DOT, _STAR, _AS_REFERENCE, _TWO = b".*=2"
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
@@ -34,13 +40,20 @@ _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 def _integer(text: U8, at: int, size: int) -> int:
     value = 0
     for i in range(size):
-        value |= int(np.int64(text[at + i])) << 8 * i
+        value |= int(np.int64(text[np.uint64(at + i)])) << 8 * i
     return value
 
 
 @inline
 def _flag(text: U8, start: int) -> int:
     return _integer(text, start + _FLAG, 2)
+
+
+@inline
+def _side(text: U8, start: int) -> int:
+    """_FIRST, _SECOND, both or neither. These bits mean nothing in a read that is not paired."""
+    flag = _flag(text, start)
+    return flag & (_FIRST | _SECOND) if flag & _PAIRED else 0
 
 
 @inline
@@ -99,7 +112,7 @@ def _frame(text: U8, before: int, frames: I64) -> tuple[int, int, int, int, bool
 def _stem_end(text: U8, start: int) -> int:
     """The end of a name, less a /1 or /2, or the READ of RUN.SPOT.READ if its flag agrees."""
     name, end = start + _NAME, _name_end(text, start)
-    side = _flag(text, start) & (_FIRST | _SECOND)
+    side = _side(text, start)
     if side and side == _FIRST * dotted_number(text, name, end):
         return end - 2 if find_byte(text, _DOT, name, end) < end - 2 else end
     return without_mate_number(text, name, end)
@@ -107,8 +120,8 @@ def _stem_end(text: U8, start: int) -> int:
 
 @inline
 def _are_mates(text: U8, one: int, two: int) -> bool:
-    side = _flag(text, one) & (_FIRST | _SECOND)
-    if side and side == _flag(text, two) & (_FIRST | _SECOND):
+    side = _side(text, one)
+    if side and side == _side(text, two):
         return False
     if same_text(text, one + _NAME, _name_end(text, one), text, two + _NAME, _name_end(text, two)):
         return True
@@ -128,7 +141,7 @@ def _pair(text: U8, frames: I64, final: bool, pairs: I64) -> tuple[int, int]:
         joined = row + 1 < len(frames) and _are_mates(
             text, frames[row, START], frames[row + 1, START]
         )
-        side = int(_flag(text, frames[row, START]) & (_FIRST | _SECOND) == _SECOND)
+        side = int(_side(text, frames[row, START]) == _SECOND)
         for column in range(COLUMNS):
             pairs[to + side, column] = frames[row, column]
             pairs[to + 1 - side, column] = frames[row + joined, column]
@@ -140,9 +153,10 @@ def _pair(text: U8, frames: I64, final: bool, pairs: I64) -> tuple[int, int]:
 
 
 class BamCutter:
-    """Cuts the records that follow the header. With `mates` = 2, a read takes two frames."""
+    """Cuts the records that follow the header. A read takes `mates` frames or, with None, a record
+    takes one whatever its flags."""
 
-    def __init__(self, name: str, mates: int) -> None:
+    def __init__(self, name: str, mates: int | None) -> None:
         self._name, self._mates = name, mates
         self._records = 0
 
@@ -153,8 +167,8 @@ class BamCutter:
         if damaged or (final and used < text.size):
             problem = "it is damaged" if damaged else "the file ends inside this record"
             fault = record_error(self._name, self._records + 1, problem)
-        if self._mates == 1:
-            if paired >= 0:
+        if self._mates != 2:
+            if self._mates == 1 and paired >= 0:
                 problem = "it is paired, but the file begins with single reads. Use --interleaved"
                 fault = record_error(self._name, frames[paired, NUMBER], problem)
                 frames = frames[:paired]
@@ -166,14 +180,13 @@ class BamCutter:
         return Cut(pairs[:written], used, fault)
 
 
-def survey(text: U8) -> tuple[int, list[bytes]]:
-    """How many pairs lie side by side, and the names of the paired reads that do not."""
-    pairs = BamCutter("", 2)(text, False).frames
-    one, two = pairs[0::2, START], pairs[1::2, START]
-    flagged = text[one + _FLAG] & _PAIRED != 0
-    lone = one[flagged & (one == two)].tolist()
-    names = [text[at + _NAME : at + _NAME + int(text[at + _NAME_SIZE])].tobytes() for at in lone]
-    return int(np.count_nonzero(flagged & (one != two))), names
+@inline
+def _hash(text: U8, start: int, end: int) -> np.uint64:
+    """Its last bit is left clear."""
+    key = _FNV_BASIS
+    for letter in text[start:end]:
+        key = (key ^ np.uint64(letter)) * _FNV_PRIME
+    return key << np.uint64(1)
 
 
 @kernel
@@ -182,26 +195,90 @@ def _hash_lone(text: U8, pairs: I64, keys: U64) -> int:
     for row in range(0, len(pairs), 2):
         start = pairs[row, START]
         if start == pairs[row + 1, START] and _flag(text, start) & _PAIRED:
-            key = _FNV_BASIS
-            for at in range(start + _NAME, _stem_end(text, start)):
-                key = (key ^ np.uint64(text[at])) * _FNV_PRIME
-            keys[count] = key << np.uint64(1) | np.uint64(_flag(text, start) & _SECOND != 0)
+            key = _hash(text, start + _NAME, _stem_end(text, start))
+            keys[count] = key | np.uint64(_flag(text, start) & _SECOND != 0)
             count += 1
     return count
 
 
-def lone_keys(chunk: Chunk) -> U64:
+def lone_keys(text: U8, pairs: I64) -> U64:
     """A hash of each paired read that has no mate beside it. Mates differ in the last bit alone."""
-    keys = np.empty(len(chunk.frames) // 2, np.uint64)
-    return keys[: _hash_lone(chunk.text, chunk.frames, keys)]
+    keys = np.empty(len(pairs) // 2, np.uint64)
+    return keys[: _hash_lone(text, pairs, keys)]
+
+
+def count_joined(text: U8, pairs: I64) -> int:
+    """How many are pairs by their flags, and have both mates."""
+    one, two = pairs[0::2, START], pairs[1::2, START]
+    return int(np.count_nonzero((text[one + _FLAG] & _PAIRED != 0) & (one != two)))
+
+
+@kernel
+def _hash_names(text: U8, frames: I64, keys: U64) -> None:
+    for row in range(len(frames)):
+        start = frames[row, START]
+        name, end = start + _NAME, _name_end(text, start)
+        stem = end - 2 if dotted_number(text, name, end) else without_mate_number(text, name, end)
+        keys[row] = _hash(text, name, stem) | np.uint64(text[end - 1] == _TWO)
+        if end == name + 1 and text[name] == _STAR and _flag(text, start) & _PAIRED:
+            keys[row] = 0
+
+
+def name_keys(chunk: Chunk) -> U64:
+    """Keys whose order puts mates side by side, however they are numbered; 0 for a nameless one."""
+    keys = np.empty(len(chunk.frames), np.uint64)
+    _hash_names(chunk.text, chunk.frames, keys)
+    return keys
+
+
+@kernel
+def _mark_awaiting(text: U8, frames: I64, waits: Bools) -> None:
+    row = 0
+    while row < len(frames):
+        start = frames[row, START]
+        joined = row + 1 < len(frames) and _are_mates(text, start, frames[row + 1, START])
+        waits[row] = not joined and _flag(text, start) & _PAIRED != 0
+        row += 1 + joined
+
+
+def awaiting_mates(text: U8, frames: I64) -> Bools:
+    """Which records are paired, but have no mate beside them."""
+    waits = np.zeros(len(frames), np.bool_)
+    _mark_awaiting(text, frames, waits)
+    return waits
+
+
+@kernel
+def _copy_bare(text: U8, frames: I64, records: U8, starts: I64) -> None:
+    to = starts[0] = 0
+    for row in range(len(frames)):
+        start = frames[row, START]
+        size = frames[row, SEQUENCE_END] + _integer(text, start + _BASES, 4) - start
+        copy_bytes(records, to, text, start, size)
+        for i in range(4):
+            records[to + i] = (size - 4) >> 8 * i
+        to = starts[row + 1] = to + size
+
+
+def bare_records(text: U8, frames: I64) -> tuple[U8, I64]:
+    """Records end to end without their tags, and their offsets."""
+    records = np.empty(span(frames, START, END), np.uint8)
+    starts = np.empty(len(frames) + 1, np.int64)
+    _copy_bare(text, frames, records, starts)
+    return records[: starts[-1]], starts
 
 
 @inline
-def _unpack(packed: U8, reverse: bool, letters: U8) -> None:
-    last = letters.size - 1
-    for i in range(letters.size):
-        code = packed[i >> 1] >> (4 - 4 * (i & 1)) & 15
-        letters[last - i if reverse else i] = _LETTERS[code + 16 * reverse]
+def _unpack(packed: U8, bases: int, reverse: bool, letters: U8, to: int) -> None:
+    """May scribble on the byte before the letters, and on the eight after them."""
+    if reverse:
+        to -= bases & 1
+        for i in range(packed.size):
+            byte = packed[np.uint64(packed.size - 1 - i)]
+            store64(letters, to + 2 * i, _TWO_LETTERS[np.uint64(256 + byte)])
+    else:
+        for i in range(packed.size):
+            store64(letters, to + 2 * i, _TWO_LETTERS[packed[i]])
 
 
 @inline
@@ -213,7 +290,8 @@ def _spell_qualities(values: U8, reverse: bool, letters: U8) -> None:
 
 
 @kernel
-def _write_fastq(text: U8, frames: I64, qualities: bool, fastq: U8, framed: I64) -> None:
+def _write_fastq(text: U8, frames: I64, qualities: bool, fastq: U8, framed: I64) -> int:
+    """Returns the first row that leaves bases to a reference, or -1."""
     to = 0
     for row in range(len(frames)):
         start, packed, values = frames[row, START], frames[row, SEQUENCE], frames[row, SEQUENCE_END]
@@ -224,8 +302,10 @@ def _write_fastq(text: U8, frames: I64, qualities: bool, fastq: U8, framed: I64)
         fastq[to] = AT
         copy_bytes(fastq, to + 1, text, start + _NAME, name_size)
         to += name_size + 2
+        _unpack(text[packed:values], bases, reverse, fastq, to)
         fastq[to - 1] = LF
-        _unpack(text[packed:values], reverse, fastq[to : to + bases])
+        if find_byte(fastq, _AS_REFERENCE, to, to + bases) < to + bases:
+            return row
         framed[row, SEQUENCE], framed[row, SEQUENCE_END] = to, to + bases
         to += bases
         if qualities:
@@ -235,12 +315,15 @@ def _write_fastq(text: U8, frames: I64, qualities: bool, fastq: U8, framed: I64)
             fastq[to + bases] = LF
             to += bases + 1
         framed[row, END] = to
+    return -1
 
 
 def as_fastq(chunk: Chunk, *, qualities: bool) -> Chunk:
     """The reads as the sequencer gave them. Without `qualities`, records stop after the bases."""
     # A base takes 1.5 bytes in BAM and 2 in FASTQ; the rest of a record shrinks.
-    size = int((chunk.frames[:, END] - chunk.frames[:, START]).sum()) * 4 // 3
+    size = span(chunk.frames, START, END) * 4 // 3
     fastq, framed = np.empty(size + PADDING, np.uint8), np.empty_like(chunk.frames)
-    _write_fastq(chunk.text, chunk.frames, qualities, fastq, framed)
+    if (row := _write_fastq(chunk.text, chunk.frames, qualities, fastq, framed)) >= 0:
+        problem = "it has '=' for the bases that match its reference. Give the file that has them"
+        raise record_error(chunk.name, chunk.frames[row, NUMBER], problem)
     return chunk._replace(text=fastq, frames=framed)

@@ -1,45 +1,29 @@
 """Reference sequences from FASTA files."""
 
-import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
-from taxobayes.core.reading import reading
 from taxobayes.sequences.chunks import cut_stream
 from taxobayes.sequences.fastx import TextCutter, first_letter
 from taxobayes.sequences.parsing import parse
-from taxobayes.sequences.streams import Stream, decompressed
+from taxobayes.sequences.streams import Pieces, Stream
+from taxobayes.sequences.compression import decompressed
 
 
-class _Spans:
-    """Byte ranges of a file, read one after another, each as whole lines."""
-
-    def __init__(self, path: Path, spans: Sequence[tuple[int, int]]) -> None:
-        self._path = path
-        self._file = io.FileIO(path)
-        self._spans = iter(spans)
-        self._left = 0
-        self._line_is_open = False
-
-    def readinto(self, room: Any) -> int:
-        while not self._left:
-            if self._line_is_open:
-                room[0], self._line_is_open = ord("\n"), False
-                return 1
-            if (span := next(self._spans, None)) is None:
-                return 0
-            self._left = span[1] - self._file.seek(span[0])
-        if not (count := self._file.readinto(room[: self._left])):
-            raise InputError(f"{self._path}: the file became shorter while it was in use")
-        self._left -= count
-        self._line_is_open = room[count - 1] != ord("\n")
-        return count
-
-    def close(self) -> None:
-        self._file.close()
+def _spans_of(path: Path, spans: Sequence[tuple[int, int]]) -> Generator[bytes, None, None]:
+    """Byte ranges of a file, each as whole lines."""
+    with path.open("rb") as file:
+        for start, end in spans:
+            piece = b"\n"
+            file.seek(start)
+            while left := end - file.tell():
+                if not (piece := file.read(min(left, 1 << 20))):
+                    raise InputError(f"{path}: the file became shorter while it was in use")
+                yield piece
+            if not piece.endswith(b"\n"):
+                yield b"\n"
 
 
 def read_genome(
@@ -49,8 +33,7 @@ def read_genome(
 
     `spans` are (start, end) byte ranges of a plain file, to read in place of all of it.
     """
-    with reading(str(path)):
-        stream = Stream(str(path), _Spans(path, spans)) if spans else decompressed(path)
+    stream = Stream(str(path), Pieces(_spans_of(path, spans))) if spans else decompressed(path)
     with stream:
         if first_letter(stream, "FASTA") == b"@":
             raise InputError(f"{path}: not FASTA: it begins with '@', as files of reads do")

@@ -170,7 +170,7 @@ def _copy_ids(
 
 
 @kernel
-def _span(frames: I64, start: int, end: int) -> int:
+def span(frames: I64, start: int, end: int) -> int:
     total = 0
     for row in range(len(frames)):
         total += frames[row, end] - frames[row, start]
@@ -209,11 +209,11 @@ def parse(chunks: Sequence[Chunk], *, whole_headers: bool = False) -> ReadBatch:
     reads = len(first.frames)
     sources = first.text, first.frames, last.text, last.frames[: reads * (mates - 1)]
 
-    ids = np.empty(_span(first.frames, START, SEQUENCE), np.uint8)
+    ids = np.empty(span(first.frames, START, SEQUENCE), np.uint8)
     id_starts = np.empty(reads + 1, np.int64)
     stranger = _copy_ids(*sources, whole_headers, ids, id_starts)
 
-    bases = np.empty(sum(_span(c.frames, SEQUENCE, SEQUENCE_END) for c in chunks), np.uint8)
+    bases = np.empty(sum(span(c.frames, SEQUENCE, SEQUENCE_END) for c in chunks), np.uint8)
     starts = np.empty(reads * mates + 1, np.int64)
     _copy_sequences(*sources, bases, starts)
     bad, letter = _check_letters(bases, starts)
@@ -250,7 +250,7 @@ def _copy_records(text: U8, frames: I64, records: U8, starts: I64) -> None:
 
 def record_text(chunk: Chunk) -> tuple[U8, I64]:
     """The records end to end, each with a final line ending, and their offsets."""
-    text = np.empty(_span(chunk.frames, START, END) + len(chunk.frames), np.uint8)
+    text = np.empty(span(chunk.frames, START, END) + len(chunk.frames), np.uint8)
     starts = np.empty(len(chunk.frames) + 1, np.int64)
     _copy_records(chunk.text, chunk.frames, text, starts)
     return text[: starts[-1]], starts

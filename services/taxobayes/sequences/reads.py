@@ -18,9 +18,10 @@ from taxobayes.sequences.ahead import ahead
 from taxobayes.sequences.alignments import alignment_chunks
 from taxobayes.sequences.bam import as_fastq
 from taxobayes.sequences.chunks import Chunk, cut_stream
+from taxobayes.sequences.compression import decompressed
 from taxobayes.sequences.fastx import HEAD_BYTES, TextCutter, first_letter
 from taxobayes.sequences.parsing import parse, record_text
-from taxobayes.sequences.streams import STDIN, Stream, decompressed, name_of
+from taxobayes.sequences.streams import STDIN, Stream, is_file, name_of
 
 _FORMATS = "FASTA, FASTQ, SAM, BAM or CRAM"
 # BAM, CRAM, a SAM header line, or the first five columns of a SAM record.
@@ -45,7 +46,7 @@ class ReadFiles(NamedTuple):
     @property
     def size(self) -> int:
         """The bytes on disk; a pipe has none."""
-        return sum(path.stat().st_size for path in self.paths if _is_file(path))
+        return sum(path.stat().st_size for path in self.paths if is_file(path))
 
 
 class Block(NamedTuple):
@@ -92,10 +93,6 @@ def _holds_alignments(stream: Stream, *, mate_file: bool) -> bool:
     return found
 
 
-def _is_file(path: Path) -> bool:
-    return path != STDIN and path.is_file()
-
-
 def _check_layout(files: ReadFiles) -> None:
     if files.mates is not None and files.interleaved:
         raise UsageError("reads are either interleaved or in two mate files, not both")
@@ -114,8 +111,7 @@ def check_readable(files: ReadFiles) -> None:
                 raise OSError(errno.EISDIR, "it is a folder")
             if not os.access(path, os.R_OK):
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        # On some systems, opening /dev/stdin shares the position of a redirected file.
-        if path.is_file() and path.parent not in (Path("/dev"), Path("/dev/fd")):
+        if is_file(path):
             with decompressed(path) as stream:
                 if not _holds_alignments(stream, mate_file=files.mates is not None):
                     first_letter(stream, _FORMATS)
@@ -128,19 +124,19 @@ def _text_chunks(stream: Stream, group: int, block_bytes: int) -> Iterator[Chunk
     return cut_stream(stream, TextCutter(stream.label, fastq=fastq, group=group), block_bytes)
 
 
-def _one_file(path: Path, interleaved: bool, block_bytes: int) -> Generator[Block, None, None]:
-    with decompressed(path) as stream:
+def _one_file(files: ReadFiles, block_bytes: int, threads: int) -> Generator[Block, None, None]:
+    with decompressed(files.reads, threads) as stream:
         if _holds_alignments(stream, mate_file=False):
-            for chunk, mates in alignment_chunks(stream, interleaved, block_bytes):
+            for chunk, mates in alignment_chunks(stream, files.interleaved, block_bytes, threads):
                 yield Block.dealt(chunk, mates, bam=True)
         else:
-            mates = 2 if interleaved else 1
+            mates = 2 if files.interleaved else 1
             for chunk in _text_chunks(stream, mates, block_bytes):
                 yield Block.dealt(chunk, mates)
 
 
-def _mate_file(path: Path, block_bytes: int) -> Generator[Chunk, None, None]:
-    with decompressed(path) as stream:
+def _mate_file(path: Path, block_bytes: int, threads: int) -> Generator[Chunk, None, None]:
+    with decompressed(path, threads) as stream:
         _holds_alignments(stream, mate_file=True)
         yield from _text_chunks(stream, 1, block_bytes)
 
@@ -163,19 +159,25 @@ def _in_step(paths: list[Path], sources: list[Iterator[Chunk]]) -> Iterator[Bloc
         )
 
 
-def read_blocks(files: ReadFiles, block_bytes: int = 4 << 20) -> Generator[Block, None, None]:
-    """Blocks of about `block_bytes` of text, in input order. An empty file gives none."""
+def read_blocks(
+    files: ReadFiles, block_bytes: int = 4 << 20, threads: int = 1
+) -> Generator[Block, None, None]:
+    """Blocks of about `block_bytes` of text, in input order. An empty file gives none.
+
+    Each file is read on a thread of its own. `threads` is how many will work on the blocks.
+    """
     _check_layout(files)
-    piped = not all(map(_is_file, files.paths))
+    piped = not all(map(is_file, files.paths))
     if files.mates is None:
-        blocks = _one_file(files.reads, files.interleaved, block_bytes)
+        blocks = _one_file(files, block_bytes, threads)
         with ahead(blocks, 2, may_stall=piped) as ready:
             yield from ready
         return
     depth, share = _PIPE_DEPTH if piped else 2, (block_bytes + 1) // 2
+    threads = 1 if piped else threads
     with contextlib.ExitStack() as stack:
         sources = [
-            stack.enter_context(ahead(_mate_file(path, share), depth, may_stall=piped))
+            stack.enter_context(ahead(_mate_file(path, share, threads), depth, may_stall=piped))
             for path in files.paths
         ]
         yield from _in_step(files.paths, sources)

@@ -1,4 +1,4 @@
-"""The samtools inside pysam, as a filter in a process of its own.
+"""SAM and CRAM as BAM, by the samtools inside pysam, in a process of its own.
 
 In this process it would hold the GIL and take over standard output.
 """
@@ -16,22 +16,30 @@ from typing import Any, cast
 
 from taxobayes.core.errors import InputError
 from taxobayes.core.reading import reading
-from taxobayes.sequences.streams import Stream, decompress
+from taxobayes.sequences.compression import decompress
+from taxobayes.sequences.streams import Stream
 
 _PROGRAM = """
 import sys, pysam
 try:
-    getattr(pysam.samtools, sys.argv[1])(*sys.argv[2:], catch_stdout=False)
+    pysam.samtools.view(*sys.argv[1:], catch_stdout=False)
 except pysam.SamtoolsError as error:
     sys.exit(error.value.partition("stderr=")[2] or error.value)
 """
+_FIELDS = 0x1 | 0x2 | 0x200 | 0x400  # that a CRAM must decode: QNAME, FLAG, SEQ and QUAL
+_PIPE_BYTES = 1 << 20
 
 
-def _local_references() -> str:
-    """REF_PATH without its URLs, which htslib would fetch. Never empty, which means a default."""
+def _offline() -> dict[str, str]:
+    """An environment in which htslib fetches nothing.
+
+    A header can still spell a URL in ways that htslib lets through. All of them go to libcurl,
+    which gives up before it connects if its proxy is of an unknown kind.
+    """
     entries = os.environ.get("REF_PATH", "").split(":")
     local = [entry for entry in entries if entry.startswith("/") and not entry.startswith("//")]
-    return ":".join(local) or f"{os.devnull}/%s"
+    kept = {name: it for name, it in os.environ.items() if not name.lower().endswith("_proxy")}
+    return kept | {"REF_PATH": ":".join(local) or f"{os.devnull}/%s", "all_proxy": "none://none"}
 
 
 class _Filter:
@@ -48,7 +56,7 @@ class _Filter:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | {"REF_PATH": _local_references(), "TMPDIR": self._folder.name},
+            env=_offline() | {"TMPDIR": self._folder.name},
         )
         self._output: Any = self._process.stdout
         self._feeder = threading.Thread(target=self._feed, daemon=True)
@@ -61,7 +69,7 @@ class _Filter:
             io.BufferedWriter(cast(io.FileIO, self._process.stdin)) as pipe,
         ):
             try:
-                shutil.copyfileobj(self._source, pipe)
+                shutil.copyfileobj(self._source, pipe, _PIPE_BYTES)
             except InputError as error:
                 self._damage = error
 
@@ -99,7 +107,10 @@ class _Filter:
         self._folder.cleanup()
 
 
-def through_samtools(source: Stream, *arguments: str) -> Stream:
-    """The decompressed output of a command that reads `source`. Closing it closes `source`."""
+def as_bam(source: Stream, threads: int) -> Stream:
+    """The decompressed BAM of some SAM or CRAM. Closing it closes `source`."""
+    arguments = ["--no-PG", "--uncompressed", "--threads", str(threads if threads > 1 else 0), "-"]
+    if source.peek(4) == b"CRAM":
+        arguments += ["--input-fmt-option", f"required_fields={_FIELDS}"]
     with reading(source.label):
         return decompress(Stream(source.label, _Filter(source, arguments), source))

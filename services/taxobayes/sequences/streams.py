@@ -1,23 +1,26 @@
-"""The decompressed content of a file, a pipe or standard input."""
+"""Bytes from a file, a pipe or a generator, with failures that name their source."""
 
-import contextlib
 import io
+from collections.abc import Generator
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
-from xopen import xopen
+import numpy as np
 
 from taxobayes.core.reading import reading
 
 STDIN = Path("-")
-# The empty member that ends a BGZF file (SAM specification, section 4.1.2).
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-# pzstd begins its files with a skippable frame, which xopen does not take for Zstandard.
-_PZSTD = b"\x50\x2a\x4d\x18"
+_TAIL_BYTES = 32
 
 
 def name_of(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
+
+
+def is_file(path: Path) -> bool:
+    """Whether it can be read more than once, and never keeps its reader waiting."""
+    # On some systems, opening /dev/stdin shares the position of a redirected file.
+    return path != STDIN and path.is_file() and str(path.parent) not in ("/dev", "/dev/fd")
 
 
 class Stream(io.RawIOBase):
@@ -26,15 +29,13 @@ class Stream(io.RawIOBase):
     It has no `name`, so xopen goes by its content. Closing it closes `source` and `under`.
     """
 
-    def __init__(
-        self, label: str, source: Any, under: "Stream | None" = None, *, bgzf: bool = False
-    ) -> None:
+    def __init__(self, label: str, source: Any, under: "Stream | None" = None) -> None:
         self.label = label
         self.under = under
         self.position = 0
         self.tail = b""  # the last bytes taken from the source
+        self.ended = False  # whether a read has come back empty
         self._source = source
-        self._bgzf, self._needs_end = bgzf, False
         # One read at a time, so that the bytes before a damaged place are not lost with it.
         self._read = getattr(source, "readinto1", source.readinto)
         self._ahead = bytearray()
@@ -43,10 +44,6 @@ class Stream(io.RawIOBase):
     def disk_position(self) -> int:
         """How many bytes of the file itself have been read."""
         return self.position if self.under is None else self.under.disk_position
-
-    def require_bgzf_end(self) -> None:
-        """For BAM, which a killed writer leaves valid but for this. Some FASTQ never has it."""
-        self._needs_end = self._bgzf
 
     def readable(self) -> bool:
         return True
@@ -60,6 +57,10 @@ class Stream(io.RawIOBase):
             self._ahead += room[:count]
         return bytes(self._ahead[:size])
 
+    def unread(self, data: bytes) -> None:
+        self._ahead[:0] = data
+        self.position -= len(data)
+
     def readinto(self, buffer: Any) -> int:
         room = memoryview(buffer)
         if self._ahead:
@@ -69,16 +70,19 @@ class Stream(io.RawIOBase):
         else:
             count = self._take(room)
         self.position += count
+        self.ended = not count
         return count
 
     def _take(self, room: memoryview) -> int:
         with reading(self.label):
             count: int = self._read(room)
-            if not count and self._needs_end and self.under and self.under.tail != _BGZF_END:
-                raise EOFError
-        keep = len(_BGZF_END)
-        self.tail = (self.tail + room[max(count - keep, 0) : count])[-keep:]
+            if not count:
+                self._check_end()
+        self.tail = (self.tail + room[max(count - _TAIL_BYTES, 0) : count])[-_TAIL_BYTES:]
         return count
+
+    def _check_end(self) -> None:
+        """Raises EOFError or OSError if the source should not have ended here."""
 
     def close(self) -> None:
         super().close()
@@ -87,28 +91,21 @@ class Stream(io.RawIOBase):
             self.under.close()
 
 
-def decompress(raw: Stream) -> Stream:
-    """The content of a stream that may be compressed. Closing it closes `raw`."""
-    with reading(raw.label), contextlib.ExitStack() as on_failure:
-        on_failure.enter_context(raw)
-        magic = raw.peek(4)
-        # threads=0 inflates straight into the caller's buffer, and runs no outside program.
-        content: object = xopen(
-            cast(BinaryIO, raw), "rb", threads=0, format="zst" if magic == _PZSTD else None
-        )
-        on_failure.pop_all()
-    if content is raw:
-        return raw
-    return Stream(raw.label, content, raw, bgzf=magic == _BGZF_END[:4])
+class Pieces:
+    """A source for a `Stream`: the pieces of a generator, end to end."""
 
+    def __init__(self, pieces: Generator[bytes | memoryview, None, None]) -> None:
+        self._pieces, self._left = pieces, np.empty(0, np.uint8)
 
-def decompressed(path: Path) -> Stream:
-    """Like `open_stream`, but unbuffered: a read may give fewer bytes than it was asked for."""
-    with reading(name_of(path)):
-        file = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
-    return decompress(Stream(name_of(path), file))
+    def readinto(self, room: memoryview) -> int:
+        while not self._left.size:
+            if (piece := next(self._pieces, None)) is None:
+                return 0
+            self._left = np.frombuffer(piece, np.uint8)
+        count = min(len(room), self._left.size)
+        np.frombuffer(room, np.uint8)[:count] = self._left[:count]  # NumPy releases the GIL
+        self._left = self._left[count:]
+        return count
 
-
-def open_stream(path: Path) -> io.BufferedReader:
-    """The content of a plain, gzip, bzip2, xz or Zstandard file, whatever its name says."""
-    return io.BufferedReader(decompressed(path), 1 << 16)
+    def close(self) -> None:
+        self._pieces.close()
