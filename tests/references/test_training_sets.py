@@ -6,7 +6,7 @@ import pytest
 from taxobayes import api
 from taxobayes.core.errors import InputError
 from taxobayes.references.sources import open_references
-from taxobayes.trainer import reading
+from taxobayes.trainer import loading
 
 RANKS = ("domain", "phylum", "class", "order", "family", "genus")
 NAMES = {"a": ["Bacteria", "P", "C", "O", "F", "G one"], "b": ["Bacteria", "P", "C", "O", "F", "H"]}
@@ -121,5 +121,5 @@ def test_a_bad_sequence_among_many_is_named(tmp_path, letters):
 
 
 def test_reading_in_groups_equals_reading_one_by_one(markers, markers_db, monkeypatch):
-    monkeypatch.setattr(reading, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(loading, "_SMALL_BYTES", 0)
     assert api.Classifier(markers.build("singly")).version == api.Classifier(markers_db).version

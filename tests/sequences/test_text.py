@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from taxobayes.core.errors import InputError
 from taxobayes.sequences import chunks
-from taxobayes.sequences.genomes import read_genome
+from taxobayes.sequences.genomes import read_genome, read_small_genomes
 from taxobayes.sequences.reads import ReadFiles, check_readable, read_blocks
 from tests.sequences.helpers import fastq, outcome, pieces, read, rows, saved
 
@@ -171,3 +171,16 @@ def test_genomes_keep_headers_and_spans_choose_records(tmp_path):
     assert genome((22, 31), (0, 16)) == [(b"c two", b"GG"), (b"a one", b"ACGT")]
     with pytest.raises(InputError, match="shorter"):
         genome((22, 99))
+
+
+def test_small_genomes_read_together_equal_those_read_alone(tmp_path):
+    tidy = [b">a x\nAC\nGT", b">b\r\nC C\r\n>c\r\n\r\n", gzip.compress(b">d\nT\n") * 2, b">e\n"]
+    untidy = [b"", b"\xef\xbb\xbf>a\nA\n", b">a\rA\r", bz2.compress(b">a\nA\n"), b"AC\n>a\nA\n"]
+    texts = [text for pair in zip(untidy, [*tidy, b">f\nA\n>g\nC"], strict=True) for text in pair]
+    sources = [(saved(tmp_path / str(i), text), ()) for i, text in enumerate(texts)]
+    sources[-1] = sources[-1][0], [(5, 9), (0, 5)]
+    batches = read_small_genomes(sources)
+    assert batches[::2] == [None] * len(untidy)
+    for batch, source in zip(batches[1::2], sources[1::2], strict=True):
+        assert rows(batch) == [row for alone in read_genome(*source) for row in rows(alone)]
+    assert read_small_genomes(sources[:1]) == [None]

@@ -10,7 +10,7 @@ import pytest
 
 from taxobayes import api
 from taxobayes.core.errors import DatabaseError, InputError
-from taxobayes.trainer import reading
+from taxobayes.trainer import loading
 from tests.world import COMMAND, results, taxobayes
 
 
@@ -83,8 +83,9 @@ def test_a_failed_build_goes_on_where_it_stopped(world, tmp_path, monkeypatch, f
         "--taxonomy",
         world.taxonomy.as_posix(),
     )
-    expected, reads, read_genome = state(world, tmp_path / "whole"), [], reading.read_genome
-    monkeypatch.setattr(reading, "read_genome", lambda *it: reads.append(it) or read_genome(*it))
+    expected, reads, read_genome = state(world, tmp_path / "whole"), [], loading.read_genome
+    monkeypatch.setattr(loading, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(loading, "read_genome", lambda *it: reads.append(it) or read_genome(*it))
     counts = set()
     for folder in tries:
         if not (folder / "manifest.json").exists():

@@ -9,7 +9,7 @@ from taxobayes import api
 from taxobayes.cli import run
 from taxobayes.core.errors import DatabaseError, InputError, UsageError
 from taxobayes.taxonomy.taxdump import read_taxdump
-from taxobayes.trainer import reading
+from taxobayes.trainer import loading
 from tests.world import results, rows_of, write_fasta
 
 FIRST = ["s11-0", "s11-1", "s12-0", "s21-0"]
@@ -188,8 +188,9 @@ def test_a_genome_larger_than_a_batch_is_indexed_in_parts(world, tmp_path, monke
     write_fasta(tmp_path / "host.fa", {id: dna for id, dna in world.dna.items() if id < "s3"})
     table = table_of(tmp_path, ("host", "host.fa", 11), ("other", world.folder / "s31-0.fa", 31))
     api.build(tmp_path / "roomy", table, world.taxonomy)
-    read_genome = reading.read_genome
-    monkeypatch.setattr(reading, "read_genome", lambda *where: read_genome(*where, 10_000))
+    read_genome = loading.read_genome
+    monkeypatch.setattr(loading, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(loading, "read_genome", lambda *where: read_genome(*where, 10_000))
     api.build(tmp_path / "tight", table, world.taxonomy, max_memory="200K")
     assert api.Database(tmp_path / "tight").info()["segments"] > 1
     assert answers(world, tmp_path / "tight") == answers(world, tmp_path / "roomy")

@@ -67,10 +67,13 @@ class ReadBatch(NamedTuple):
         before = self.starts[:: self.mates] + self.id_starts + overhead * np.arange(self.reads + 1)
         cuts = np.searchsorted(before, range(size, before[-1], size), "right") - 1
         for first, end in pairwise(sorted({0, *cuts.tolist(), self.reads})):
-            starts = self.starts[first * self.mates : end * self.mates + 1]
-            id_starts = self.id_starts[first : end + 1]
-            bases, ids = self.bases[starts[0] : starts[-1]], self.ids[id_starts[0] : id_starts[-1]]
-            yield ReadBatch(bases, starts - starts[0], ids, id_starts - id_starts[0], self.mates)
+            yield self.part(first, end)
+
+    def part(self, first: int, end: int) -> "ReadBatch":
+        starts = self.starts[first * self.mates : end * self.mates + 1]
+        id_starts = self.id_starts[first : end + 1]
+        bases, ids = self.bases[starts[0] : starts[-1]], self.ids[id_starts[0] : id_starts[-1]]
+        return ReadBatch(bases, starts - starts[0], ids, id_starts - id_starts[0], self.mates)
 
     def id_of(self, read: int) -> str:
         """For messages."""

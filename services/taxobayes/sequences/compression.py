@@ -13,6 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
+from isal import igzip
 from xopen import xopen
 
 from taxobayes.core.parallel import ordered_map
@@ -158,6 +159,13 @@ def decompress(raw: Stream, threads: int = 1) -> Stream:
         content = raw if source is raw else _Content(raw, source, bgzf=bgzf)
         on_failure.pop_all()
     return content
+
+
+def quick_content(path: Path) -> bytes:
+    """All of a small file, inflated if it is gzip, in far fewer steps than a stream takes."""
+    data = path.read_bytes()
+    inflate: Callable[[bytes], bytes] = igzip.decompress
+    return inflate(data) if data.startswith(b"\x1f\x8b") else data
 
 
 def decompressed(path: Path, threads: int = 1) -> Stream:

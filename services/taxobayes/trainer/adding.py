@@ -10,8 +10,8 @@ from taxobayes.references.reference import Reference, References
 from taxobayes.taxonomy.labels import tree_of
 from taxobayes.trainer.draft import Draft
 from taxobayes.trainer.indexing import Indexer, digest_of, problem_with
+from taxobayes.trainer.loading import map_references, size_of
 from taxobayes.trainer.placement import place
-from taxobayes.trainer.reading import map_references
 
 
 class Admission(NamedTuple):
@@ -20,11 +20,6 @@ class Admission(NamedTuple):
     replace: bool = False  # a known id may come with other sequence or another label
     skip_duplicates: bool = False  # leave out sequence that is there under another id
     include_predicted: bool = False  # train on labels that a classifier gave
-
-
-def _size(reference: Reference) -> int:
-    """A stand-in for the bases, which are not known before a genome is read."""
-    return sum(end - start for start, end in reference.spans) or reference.path.stat().st_size
 
 
 class Addition:
@@ -63,7 +58,7 @@ class Addition:
         new = [it for it in references if it.id not in was]
         new += self._changed([it for it in references if it.id in was], relabelled)
         held = ((was[g.id], g.bases, draft.shards_held[g.serial]) for g in old)
-        homes = place(draft.manifest.shards, held, ((now[it.id], _size(it)) for it in new))
+        homes = place(draft.manifest.shards, held, ((now[it.id], size_of(it)) for it in new))
         new.sort(key=lambda it: (tree.nodes[now[it.id]], it.id))
         return [(it, homes[now[it.id]]) for it in new]
 

@@ -11,7 +11,7 @@ from taxobayes.database.segment import SegmentEntry, write_segment
 from taxobayes.methods.method import Method, Sketch
 from taxobayes.references.reference import Reference
 from taxobayes.trainer.journal import Content, Journal
-from taxobayes.trainer.reading import map_references
+from taxobayes.trainer.loading import map_references
 from taxobayes.trainer.workshop import Workshop
 
 MOST_BATCH_BYTES = 2 << 30  # larger batches gain little, and a kill would lose more

@@ -26,7 +26,7 @@ class Content(NamedTuple):
 
 def _state_of(path: Path) -> str:
     status = path.stat()
-    return repr((path.resolve(), status.st_size, status.st_mtime_ns))
+    return repr((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 class Journal:
