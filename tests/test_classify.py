@@ -187,3 +187,42 @@ def test_reads_in_memory_are_held_to_the_rules_of_files(world, world_db):
         classifier.call([dna, f">r\n{dna}"])
     with pytest.raises(InputError, match="read 1 of the batch looks like protein"):
         classifier.call([dna], ["MFVFLVLLPL"])
+
+
+def sheet_of(folder, texts):
+    for name, text in texts.items():
+        (folder / f"{name}.fa").write_bytes(text)
+    rows = "".join(f"{name},{name}.fa\n" for name in texts)
+    (folder / "sheet.csv").write_text(f"sample,fastq_1\n{rows}")
+    return folder / "sheet.csv"
+
+
+def test_samples_side_by_side_give_the_same_files(world, world_db, expected, tmp_path):
+    text, stages = world.reads.read_bytes(), set()
+    sheet = sheet_of(tmp_path, {"a": text, "bad": text + b">r\n1\n", "b": text, "c": text})
+    classifier = api.Classifier(world_db, threads=8, progress=lambda stage, *_: stages.add(stage))
+    with pytest.raises(InputError, match=r"bad\.fa: record 601"):
+        classifier.classify_samples(sheet, tmp_path / "out")
+    assert "Classifying the samples" in stages
+    assert [results(tmp_path / "out" / name) for name in "abc"] == [expected] * 3
+    assert {path.name.split(".")[0] for path in (tmp_path / "out").iterdir()} == set("abc")
+
+
+def test_an_interrupt_stops_samples_that_run_side_by_side(world, world_db, tmp_path):
+    def interrupt(stage, *_):
+        if stage == "Classifying the samples":
+            raise KeyboardInterrupt
+
+    sheet = sheet_of(tmp_path, dict.fromkeys("abc", world.reads.read_bytes() * 100))
+    with pytest.raises(KeyboardInterrupt):
+        api.Classifier(world_db, threads=4, progress=interrupt).classify_samples(
+            sheet, tmp_path / "o"
+        )
+    assert not list((tmp_path / "o").iterdir())
+
+
+def test_many_reads_in_memory_are_called_as_few_are(world, world_db):
+    reads, classifier = world.reads.read_bytes().split()[1::2], api.Classifier(world_db, threads=2)
+    copies = (5 << 20) // sum(map(len, reads))
+    assert classifier.call(reads * copies) == classifier.call(reads) * copies
+    assert classifier.call([]) == []

@@ -2,16 +2,19 @@
 
 import contextlib
 import functools
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from taxobayes.coordinator.coordinator import Coordinator, Job
-from taxobayes.coordinator.results import Run, Summary, output_paths, write_results
+from taxobayes.coordinator.coordinator import Coordinator
+from taxobayes.coordinator.lanes import Jobs, write_samples
+from taxobayes.coordinator.results import Run, Summary, output_paths
 from taxobayes.coordinator.turns import Turns, fits
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
 from taxobayes.core.files import check_writable, prefix_of
+from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress, silent
 from taxobayes.core.resources import Resources
 from taxobayes.core.scores import Rule
@@ -73,7 +76,8 @@ class BaseClassifier(ABC):
                 check_readable(files)
         if problems:
             raise InputError.listing(problems)
-        check_writable(path for it in samples for path in output_paths(it, self._rule).values())
+        paths = [path for it in samples for path in output_paths(it, self._rule).values()]
+        check_writable([paths[0], *filter(os.path.lexists, paths)])  # they share one folder
         summaries = list(self._write(samples, problems))
         if problems:
             raise InputError.listing(problems)
@@ -129,27 +133,28 @@ class Classifier(BaseClassifier):
         return Coordinator(self._snapshot, loaded)
 
     def _call(self, batch: ReadBatch) -> Iterator[ReadCall]:
-        return read_calls(self._run.legend.catalogue, self._coordinator.call(batch, self._rule))
+        call, legend = functools.partial(self._coordinator.call, rule=self._rule), self._run.legend
+        parts = list(batch.parts(self._coordinator.method.block_for(self._rule, legend) // 2))
+        for calls in ordered_map(call, parts, self._resources.threads if len(parts) > 1 else 1):
+            yield from read_calls(legend.catalogue, calls)
 
     def _write(self, samples: Mapping[Path, Sample], problems: list[str]) -> Iterator[Summary]:
         with self._jobs(samples, problems) as (jobs, ready):
-            for prefix, sample in ready.items():
-                with noting(problems):
-                    yield write_results(self._run, sample, jobs(sample), prefix)
+            for outcome in write_samples(self._run, ready, jobs):
+                if isinstance(outcome, InputError):
+                    problems.append(str(outcome))
+                else:
+                    yield outcome
 
     @contextlib.contextmanager
     def _jobs(
         self, samples: Mapping[Path, Sample], problems: list[str]
-    ) -> Iterator[tuple[Callable[[Sample], Iterable[Job]], Mapping[Path, Sample]]]:
+    ) -> Iterator[tuple[Jobs, Mapping[Path, Sample]]]:
         """Where each sample's jobs come from, and the samples that have not failed yet."""
         rule = self._run.rule
         if fits(self._snapshot, rule, self._resources):
-            yield (
-                functools.partial(
-                    self._coordinator.jobs, rule=rule, threads=self._resources.threads
-                ),
-                samples,
-            )
+            coordinator = self._coordinator
+            yield lambda sample, threads: coordinator.jobs(sample, rule, threads), samples
             return
         scratch, ready = next(iter(samples)).parent, {}
         with contextlib.closing(Turns(self._snapshot, rule, self._resources, scratch)) as turns:
@@ -158,7 +163,7 @@ class Classifier(BaseClassifier):
                     turns.read(sample)
                     ready[prefix] = sample
             turns.score(self._run.progress)
-            yield turns.jobs, ready
+            yield lambda sample, _: turns.jobs(sample), ready
 
 
 @contextlib.contextmanager
