@@ -65,6 +65,7 @@ def test_written_and_merged_segments_hold_exactly_their_keys(
     groups, slots = [sets[:1], sets[1:41], sets[41:]], rng.integers(-1, 35, size=45)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merging, "PAGE_ENTRIES", page_entries)
+        patch.setattr(merging, "_CHUNK_BYTES", page_entries)
         segments = [sketched(folder, group, key_bits, resources) for group in groups]
         sources = list(map(Source, segments, np.split(slots, [1, 41])))
         merged = segment_of(

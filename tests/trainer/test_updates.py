@@ -9,7 +9,7 @@ from taxobayes import api
 from taxobayes.cli import run
 from taxobayes.core.errors import DatabaseError, InputError, UsageError
 from taxobayes.taxonomy.taxdump import read_taxdump
-from taxobayes.trainer import loading
+from taxobayes.trainer import compaction, indexing, loading
 from tests.world import results, rows_of, write_fasta
 
 FIRST = ["s11-0", "s11-1", "s12-0", "s21-0"]
@@ -167,6 +167,15 @@ def test_many_small_updates_leave_one_segment(world, db):
     for id in world.labels:
         api.Database(db).add(world.table([id]))
     assert api.Database(db).info()["segments"] == 1
+
+
+def test_an_update_joins_its_own_batches_and_spares_a_large_segment(world, db, monkeypatch):
+    monkeypatch.setattr(compaction, "SMALL_BYTES", 0)
+    monkeypatch.setattr(compaction, "RATIO", 0)
+    monkeypatch.setattr(indexing, "MOST_BATCH_BYTES", 40_000)
+    (large,) = db.glob("objects/*.segment")
+    api.Database(db).add(world.table())
+    assert large.exists() and api.Database(db).info()["segments"] == 2
 
 
 def test_pieces_equal_a_whole_build(world, world_db, tmp_path, command):

@@ -1,6 +1,6 @@
 """Rewrites segments: to move genomes between shards, to drop them, and to keep segments few."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -46,12 +46,16 @@ class Compactor:
         self._discard([entry])
         return result
 
-    def compacted(self, entries: Sequence[SegmentEntry], *, fully: bool) -> list[SegmentEntry]:
+    def compacted(
+        self, entries: Sequence[SegmentEntry], settled: Collection[SegmentEntry] = ()
+    ) -> list[SegmentEntry]:
+        """Merges each shard's segments, but those that are `settled` only when they are due."""
         result = []
         for shard in sorted({entry.shard for entry in entries}):
             own = sorted((it for it in entries if it.shard == shard), key=lambda it: it.size)
-            count = len(own) if fully else _due(own)
-            result += [*own[count:], *self._merged(own[:count], shard)]
+            older = [it for it in own if it in settled]
+            kept = older[_due(older, sum(it.size for it in own if it not in older)) :]
+            result += [*kept, *self._merged([it for it in own if it not in kept], shard)]
         return result
 
     def _merged(self, entries: list[SegmentEntry], shard: int) -> list[SegmentEntry]:
@@ -99,9 +103,9 @@ class Compactor:
             (self._shop.objects / name).unlink()
 
 
-def _due(rising: Sequence[SegmentEntry]) -> int:
-    """How many of a shard's smallest segments to merge."""
-    count = smaller = 0
+def _due(rising: Sequence[SegmentEntry], new: int) -> int:
+    """How many of a shard's smallest segments to merge with `new` bytes."""
+    count, smaller = 0, new
     for i, entry in enumerate(rising):
         if entry.size <= max(RATIO * smaller, SMALL_BYTES):
             count = i + 1

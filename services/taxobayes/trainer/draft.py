@@ -88,7 +88,8 @@ class Draft:
         homes = place(self.manifest.shards, held)
         shards = {genome.serial: homes[genome.species] for genome in catalogue.genomes}
         compactor = Compactor(shop, catalogue)
-        segments = compactor.compacted(compactor.rehomed(self.segments, shards.get), fully=False)
+        segments = compactor.rehomed(self.segments, shards.get)
+        segments = compactor.compacted(segments, settled=self.manifest.segments)
         taxonomy = log[-1].taxonomy if log else ""
         if self.taxonomy is not self._stored:
             taxonomy = write_object(shop.objects, self.taxonomy.to_bytes(), ".taxonomy")

@@ -153,7 +153,7 @@ class Trainer:
     def compact(self) -> None:
         with self._latest() as (shop, latest):
             compactor = Compactor(shop, latest.catalogue)
-            segments = compactor.compacted(latest.manifest.segments, fully=True)
+            segments = compactor.compacted(latest.manifest.segments)
             latest.manifest._replace(segments=segments).write(self._folder)
 
     def reshard(self, shards: int) -> None:
@@ -165,7 +165,7 @@ class Trainer:
             segments = compactor.rehomed(
                 latest.manifest.segments, lambda serial, shard: live.get(serial, shard % shards)
             )
-            segments = compactor.compacted(segments, fully=True)
+            segments = compactor.compacted(segments)
             latest.manifest._replace(shards=shards, segments=segments).write(self._folder)
 
     def prune(self, keep: int = 1) -> list[int]:

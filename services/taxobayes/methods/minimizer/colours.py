@@ -83,8 +83,23 @@ class _Union(NamedTuple):
 @inline
 def _add(union: _Union, member: int) -> None:
     if member >= 0:
-        union.masks[member >> 4] |= 1 << (member & 15)
-        union.used[member >> 10] |= 1 << (member >> 4 & 63)
+        union.masks[np.uint64(member >> 4)] |= 1 << (member & 15)
+        union.used[np.uint64(member >> 10)] |= 1 << (member >> 4 & 63)
+
+
+@inline
+def _add_renamed(union: _Union, words: U32, renaming: Renaming) -> None:
+    previous = -1  # the strains of one species may fill a hundred words in a row
+    for word in words:
+        block, bits = np.int64(word >> 16), np.int64(word & 0xFFFF)
+        whole = renaming.blocks[np.uint64(block)]
+        if whole == _MIXED:
+            while bits:
+                _add(union, renaming.members[np.uint64(BLOCK * block + trailing_zeros(bits))])
+                bits &= bits - 1
+        elif whole != previous:
+            _add(union, whole)
+            previous = whole
 
 
 @inline
@@ -109,14 +124,8 @@ def _unite(
         if out.starts[group] + union.masks.size > out.words.size:
             return False
         for colour in parts[groups[group] : groups[group + 1]]:
-            for word in colours.words[colours.starts[colour] : colours.starts[colour + 1]]:
-                block, bits = np.int64(word >> 16), np.int64(word & 0xFFFF)
-                if renaming.blocks[block] != _MIXED:
-                    _add(union, renaming.blocks[block])
-                    continue
-                while bits:
-                    _add(union, renaming.members[BLOCK * block + trailing_zeros(bits)])
-                    bits &= bits - 1
+            words = colours.words[colours.starts[colour] : colours.starts[colour + 1]]
+            _add_renamed(union, words, renaming)
         out.starts[group + 1] = _drain(union, out.words, out.starts[group])
     return True
 

@@ -1,5 +1,6 @@
 """Counts the keys that each read shares with each genome or species of a shard."""
 
+import functools
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -25,6 +26,7 @@ class Bar(NamedTuple):
     within: int  # and the best count divided by this, unless this is 0
 
     @classmethod
+    @functools.lru_cache
     def of(cls, least: int, mu: float, within: int) -> "Bar":
         return cls(least, *Fraction(mu).limit_denominator(10**9).as_integer_ratio(), within)
 
@@ -50,7 +52,7 @@ class Membership(NamedTuple):
     sets: Colours
     member_of: I64  # for each element of the sets; `size` for one that does not count
     size: int
-    set_of: list[I64 | int]  # for each segment: each colour's set, or a number to add
+    set_of: list[I32 | int]  # for each segment: each colour's set, or a number to add
 
     @classmethod
     def of_genomes(cls, sources: Sequence[Source], size: int, threads: int) -> "Membership":
@@ -63,25 +65,23 @@ class Membership(NamedTuple):
         """The same where many slots stand for one member: a look-up then costs the members that
         it hits, and the sets of slots are not kept."""
         palette = Palette()
-        set_of: list[I64 | int] = [_renumbered(source, palette, threads) for source in sources]
+        set_of: list[I32 | int] = [_renumbered(source, palette, threads) for source in sources]
         return cls(palette.colours(), np.arange(size), size, set_of)
 
 
-def _renumbered(source: Source, palette: Palette, threads: int) -> I64:
+def _renumbered(source: Source, palette: Palette, threads: int) -> I32:
     segment, renaming = source.segment, Renaming.of(source.slots)
 
-    def renamed(chunks: I64) -> Colours:
-        lengths, words = (
-            np.concatenate([segment.chunk(name, chunk) for chunk in chunks.tolist()])
-            for name in ("lengths", "words")
-        )
-        stored = Colours(starts_of(lengths), words)
-        each = np.arange(stored.starts.size)
-        return unions(stored, renaming, each, each[:-1])
+    def renamed(chunk: int) -> tuple[Colours, I64]:
+        """Its own palette keeps most of the work off the one thread that numbers them all."""
+        stored = Colours(starts_of(segment.chunk("lengths", chunk)), segment.chunk("words", chunk))
+        each, own = np.arange(stored.starts.size), Palette()
+        numbers = own.number(unions(stored, renaming, each, each[:-1]))
+        return own.colours(), numbers
 
-    megabytes = starts_of(segment.chunk_sizes("words"))[:-1] >> 20
-    groups = np.split(np.arange(megabytes.size), np.flatnonzero(np.diff(megabytes)) + 1)
-    return np.concatenate([[0], *map(palette.number, ordered_map(renamed, groups, threads))])
+    chunks = ordered_map(renamed, range(len(segment.chunk_sizes("words"))), threads)
+    numbered = (palette.number(sets).astype(np.int32)[numbers] for sets, numbers in chunks)
+    return np.concatenate([[0], *numbered], dtype=np.int32)
 
 
 class _Tally(NamedTuple):
@@ -183,9 +183,10 @@ def _count(
 
 
 @kernel
-def _translate(colours: I64, set_of: I64) -> None:
-    for i in range(colours.size):
-        prefetch(set_of, colours[min(i + LANES, colours.size - 1)])
+def _translate(colours: I64, set_of: I32) -> None:
+    """The last LANES colours are padding."""
+    for i in range(colours.size - LANES):
+        prefetch(set_of, colours[i + LANES])
         colours[i] = set_of[np.uint64(colours[i])]
 
 

@@ -35,6 +35,7 @@ from taxobayes.methods.minimizer.pages import (
 
 PAGE_ENTRIES = 1 << 18
 _WORK_BYTES = 160 * PAGE_ENTRIES  # for each thread
+_CHUNK_BYTES = 1 << 19  # of colours, which are loaded a chunk to a thread
 
 Gather = Callable[[], I64]  # gives one page's entries
 
@@ -71,19 +72,23 @@ def _write(plan: _Plan, pages: Iterable[Gather], out: SegmentWriter, resources: 
     threads = max(1, min(resources.threads, resources.memory // 4 // _WORK_BYTES))
     out.facts.update(inner_bits=plan.inner_bits, keys=0, colours=0)
 
+    def store(colours: Colours) -> None:
+        out.append("lengths", np.diff(colours.starts).astype(np.uint32))
+        out.append("words", colours.words)
+        out.facts["colours"] += colours.count_of_sets
+
     def numbered() -> Iterator[tuple[I64, I64, I64]]:
-        palette = Palette()
+        palette, stored = Palette(), 1
         for keys, own, sets in ordered_map(functools.partial(_colour_page, plan), pages, threads):
-            if palette.nbytes > resources.memory // 16:
-                palette = Palette()  # a colour that comes again is then stored again
-            known = len(palette)
-            numbers = palette.number(sets) + (out.facts["colours"] + 1 - known)
-            new = palette.colours(first=known)
-            out.append("lengths", np.diff(new.starts).astype(np.uint32))
-            out.append("words", new.words)
-            out.facts["colours"] += new.count_of_sets
+            numbers = palette.number(sets) + (out.facts["colours"] + 1 - stored)
             out.facts["keys"] += keys.size
+            new, full = palette.colours(first=stored), palette.nbytes > resources.memory // 16
+            if full or new.words.nbytes >= _CHUNK_BYTES:
+                store(new)
+                palette = Palette() if full else palette  # a colour may then be stored again
+                stored = len(palette)
             yield keys, own, numbers
+        store(palette.colours(first=stored))
 
     def encode(page: tuple[I64, I64, I64]) -> tuple[U8, Shape]:
         keys, own, numbers = page

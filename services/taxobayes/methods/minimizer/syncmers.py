@@ -30,6 +30,7 @@ LEAST_K, MOST_K = 13, 27
 _TILE = 2048  # bases; its arrays fit the first-level cache
 _SPAN = _TILE + 64  # a tile, and the bases that its last k-mers reach
 _STEP = 56  # the bits that one unaligned load is sure to hold
+_BURST = 10  # few steps have more minimizers than this
 
 
 class _Tile(NamedTuple):
@@ -128,20 +129,53 @@ def _is_simple(code: int, k: int) -> bool:
     return pairs > k - 3
 
 
+@inline
+def _positions(chosen: U8, start: int, end: int, out: I64, count: int) -> int:
+    """Appends the chosen positions from `start` up to `end`, and may scribble on _BURST more.
+
+    A loop that ended at the last of them would be mispredicted several times in each read.
+    """
+    for first in range(start, end, _STEP):
+        bits = np.int64(load64(chosen, first >> 3)) >> (first & 7)
+        bits &= (1 << min(_STEP, end - first)) - 1
+        at, count = count, count + count_ones(bits)
+        while bits:
+            for i in range(_BURST):
+                out[np.uint64(at + i)] = first + trailing_zeros(bits)
+                bits &= bits - 1
+            at += _BURST
+    return count
+
+
+@inline
+def _to_keys(packed: _Packed, k: int, positions: I64) -> None:
+    for i in range(positions.size):
+        positions[i] = _canonical(packed, positions[i], k)
+    for i in range(positions.size):
+        positions[i] = key_of(positions[i], k)
+
+
 @kernel
-def _collect(packed: _Packed, starts: I64, k: int, masked: bool, out: Features) -> None:
-    count = out.starts[0] = 0
+def _collect(packed: _Packed, starts: I64, k: int, out: Features) -> None:
+    count = done = out.starts[0] = 0
     for sequence in range(starts.size - 1):
         end = starts[sequence + 1] - k + 1
-        for start in range(starts[sequence], end, _STEP):
-            chosen = np.int64(load64(packed.chosen, start >> 3)) >> (start & 7)
-            chosen &= (1 << min(_STEP, end - start)) - 1
-            while chosen:
-                code = _canonical(packed, start + trailing_zeros(chosen), k)
-                chosen &= chosen - 1
-                out.keys[np.uint64(count)] = key_of(code, k)
-                count += not (masked and _is_simple(code, k))
+        count = _positions(packed.chosen, starts[sequence], end, out.keys, count)
         out.starts[sequence + 1] = count
+        if count - done > _TILE or sequence == starts.size - 2:  # while they are in the cache
+            _to_keys(packed, k & 31, out.keys[done:count])
+            done = count
+
+
+@kernel
+def _mask_simple(packed: _Packed, size: int, k: int) -> None:
+    for first in range(0, size, 64):
+        kept = left = np.int64(load64(packed.chosen, first >> 3))
+        while left:
+            bit = trailing_zeros(left)
+            kept ^= _is_simple(_canonical(packed, first + bit, k), k) << bit
+            left &= left - 1
+        store64(packed.chosen, first >> 3, kept)
 
 
 def syncmers(batch: ReadBatch, k: int, *, masked: bool) -> Features:
@@ -151,6 +185,8 @@ def syncmers(batch: ReadBatch, k: int, *, masked: bool) -> Features:
     letters, codes, flags, forward, reverse = np.zeros((5, _SPAN + 64), np.uint8)
     tile = _Tile(letters, codes, flags, forward, reverse, np.empty(_SPAN, np.uint16))
     count = _pack(batch.bases, k, tile, packed)
-    out = Features(np.empty_like(batch.starts), np.empty(count, np.int64))
-    _collect(packed, batch.starts, k, masked, out)
+    if masked:
+        _mask_simple(packed, batch.bases.size, k)
+    out = Features(np.empty_like(batch.starts), np.empty(count + _BURST, np.int64))
+    _collect(packed, batch.starts, k, out)
     return Features(out.starts, out.keys[: out.starts[-1]])
