@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import grow
+from benchmarks import grow, timing
 from taxobayes import api
 from taxobayes.coordinator.coordinator import Coordinator
 from taxobayes.core.arrays import I64, U8
@@ -52,9 +52,9 @@ BANDS = ((0, 80), (80, 85), (85, 90), (90, 100), (0, 100))  # of identity
 
 
 def show(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (columns, ["---"] * len(columns), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
-    print(flush=True)
+    timing.print_header(*columns)
+    for row in rows:
+        timing.print_row(*row)
 
 
 def taxids_in(calls: Path) -> I64:
@@ -165,7 +165,7 @@ class Trial:
             for called in batches:
                 step.add(step.prepare(called))
             step.finish()
-            nodes = np.concatenate([calls.nodes for _, calls in step.batches()])
+            nodes = np.concatenate([step.final(index).calls.nodes for index in range(len(step))])
         return self.by_species(np.append(coordinator.legend.catalogue.tree.taxids, 0)[nodes])
 
     def pairs(self) -> Iterator[tuple[float, bool, bool]]:

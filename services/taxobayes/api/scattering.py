@@ -71,7 +71,7 @@ def combine(
     method_of(snapshot).rule_with(per_read=per_read, min_confidence=min_confidence)
     gatherer = Gatherer(snapshot, paths)
     rule = gatherer.rule.changed(per_read=per_read or None, min_confidence=min_confidence)
-    check_writable(output_paths(prefix, rule).values())
+    check_writable(output_paths(prefix, rule, snapshot.manifest.method).values())
     run = Run(str(database), snapshot.legend, rule, resources.threads, progress)
     sample = Sample(prefix.name, gatherer.inputs)
     return write_results(run, sample, gatherer.jobs(rule), prefix, size=gatherer.batches)

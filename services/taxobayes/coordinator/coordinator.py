@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import DatabaseError
-from taxobayes.core.scores import Called as Called
-from taxobayes.core.scores import Calls, Rule
+from taxobayes.core.scores import Called, Calls, Rule
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
 from taxobayes.sample.confidence import confident

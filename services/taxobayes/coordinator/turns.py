@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from taxobayes.coordinator.coordinator import Called, Job, blocks_of
+from taxobayes.coordinator.coordinator import Job, blocks_of
 from taxobayes.core.batch import Heads, ReadBatch
 from taxobayes.core.errors import DatabaseError
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources, format_size
-from taxobayes.core.scores import Features, Rule, Runs
+from taxobayes.core.scores import Called, Features, Rule, Runs
 from taxobayes.core.spool import Spool
 from taxobayes.database.manifest import MOST_SHARDS
 from taxobayes.database.snapshot import Snapshot

@@ -28,7 +28,7 @@ from taxobayes.reports.counts import Counts
 from taxobayes.reports.record import rule_record
 from taxobayes.sample.findings import Findings, final_calls
 from taxobayes.sample.frames import DamagedFrameError, from_frame, to_frame
-from taxobayes.sample.spooling import unpack
+from taxobayes.sample.spooling import read_batch
 
 SUFFIX = ".evidence"
 _NAME, _FORMAT = b"taxobayes evidence ", b"1\n"
@@ -117,9 +117,8 @@ class Evidence:
         """The final calls, in input order."""
 
         def final(index: int) -> Called:
-            start, end = self._offsets[index : index + 2]
-            heads, calls = unpack(os.pread(descriptor, end - start, start))
-            return Called(heads, final_calls(calls, self.tree, self.rule, self.findings))
+            called = read_batch(descriptor, self._offsets, index)
+            return final_calls(called, self.tree, self.rule, self.findings)
 
         with self._opened() as descriptor:
             yield from ordered_map(final, range(len(self._offsets) - 1), self._threads)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from taxobayes.core.arrays import Array
-from taxobayes.core.scores import Calls, Rule
+from taxobayes.core.scores import Called, Rule
 from taxobayes.methods.minimizer.mixture import Mixture, prior_of
 from taxobayes.methods.minimizer.posterior import LEVELS, Prior, resolve
 from taxobayes.sample.confidence import confident
@@ -33,9 +33,10 @@ class Findings:
         return cls(tree, mixture, Support._make(arrays[name] for name in Support._fields))
 
 
-def final_calls(calls: Calls, tree: Tree, rule: Rule, findings: Findings | None) -> Calls:
+def final_calls(called: Called, tree: Tree, rule: Rule, findings: Findings | None) -> Called:
     """Calls in the light of the whole sample, if there was a sample step, and of the threshold."""
+    heads, calls = called
     if findings:
         ladder = rule.details or rule.min_confidence > 0
         calls = resolve(calls, tree, findings.prior, ladder=ladder)
-    return confident(calls, tree.parents, rule.min_confidence)
+    return Called(heads, confident(calls, tree.parents, rule.min_confidence))

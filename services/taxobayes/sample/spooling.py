@@ -1,5 +1,8 @@
 """Batches of calls as frames, for the spool and the evidence file."""
 
+import os
+from collections.abc import Sequence
+
 import numpy as np
 
 from taxobayes.core.batch import Heads
@@ -20,8 +23,9 @@ def pack(called: Called, rule: Rule) -> bytes:
     return to_frame({**arrays, **heads._replace(mates=np.array([heads.mates]))._asdict()})  # type: ignore[arg-type]
 
 
-def unpack(frame: bytes) -> Called:
-    arrays = from_frame(frame)
+def read_batch(descriptor: int, offsets: Sequence[int], index: int) -> Called:
+    start, end = offsets[index : index + 2]
+    arrays = from_frame(os.pread(descriptor, end - start, start))
     ids, id_starts, lengths, mates = (arrays.pop(name) for name in Heads._fields)
     arrays.setdefault("scores", np.zeros(0))
     return Called(Heads(ids, id_starts, lengths, int(mates[0])), Calls(**arrays))

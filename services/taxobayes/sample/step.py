@@ -1,16 +1,13 @@
 """A sample's batches: set aside as they come, and given back as final calls."""
 
-import os
-from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from taxobayes.core.parallel import ordered_map
 from taxobayes.core.scores import Called, Rule
 from taxobayes.database.snapshot import Legend
 from taxobayes.methods import method_named
 from taxobayes.sample.findings import Findings, final_calls
 from taxobayes.sample.fitting import fit
-from taxobayes.sample.spooling import pack, unpack
+from taxobayes.sample.spooling import pack, read_batch
 from taxobayes.sample.survey import Survey
 
 
@@ -56,10 +53,5 @@ class SampleStep:
 
     def final(self, index: int) -> Called:
         """One batch, after `finish`. Safe on any thread."""
-        start, end = self.offsets[index : index + 2]
-        heads, calls = unpack(os.pread(self._spool.fileno(), end - start, start))
-        tree = self._legend.catalogue.tree
-        return Called(heads, final_calls(calls, tree, self._rule, self.findings))
-
-    def batches(self, threads: int = 1) -> Iterator[Called]:
-        return ordered_map(self.final, range(len(self)), threads)
+        called = read_batch(self._spool.fileno(), self.offsets, index)
+        return final_calls(called, self._legend.catalogue.tree, self._rule, self.findings)

@@ -12,9 +12,10 @@ from taxobayes.core.arrays import F64, I32, I64, U8, grown
 from taxobayes.core.intrinsics import leading_zeros, raise_to, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import LANES, Calls, first_word
+from taxobayes.methods.minimizer.voting import LISTED
 
 WITNESSES = 4  # keys that stand for a read's place in the genome
-CANDIDATES = 8
+CANDIDATES = LISTED
 DRAWN = np.dtype(
     [
         ("ticket", np.int32),  # uniform below TICKETS; the lowest are drawn
