@@ -7,6 +7,7 @@ from taxobayes.api.classifying import BaseClassifier, noting
 from taxobayes.coordinator.results import Summary, output_paths, superseding
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.progress import Progress, silent
+from taxobayes.core.resources import Resources
 from taxobayes.reports.read_calls import ReadCall
 from taxobayes.rpc.client import checked_rule
 from taxobayes.rpc.sample_client import SampleClient
@@ -15,7 +16,7 @@ from taxobayes.sequences.samples import Sample
 
 
 class RemoteClassifier(BaseClassifier):
-    """`threads` and `max_memory` are accepted, but the server's own apply."""
+    """`threads` is for decompression. The server's own threads and memory do the rest."""
 
     def __init__(
         self,
@@ -28,6 +29,7 @@ class RemoteClassifier(BaseClassifier):
         **options: float | None,
     ) -> None:
         self._rule, self._options, self._progress = checked_rule(options), options, progress
+        self._threads = Resources.of(threads, max_memory).threads
         self._client = SampleClient(address, credentials)
 
     def close(self) -> None:
@@ -47,7 +49,7 @@ class RemoteClassifier(BaseClassifier):
                 paths = output_paths(prefix, self._rule, self._client.describe().method)
                 with superseding(prefix, paths):
                     totals = self._client.classify_sample(
-                        sample, paths, self._options, version, self._progress
+                        sample, paths, self._options, version, self._threads, self._progress
                     )
                 version = totals.version
                 yield Summary(sample.name, prefix, version, totals.reads, totals.classified)

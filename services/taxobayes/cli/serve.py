@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from taxobayes.cli.options import (
-    PATH,
-)
+from taxobayes.cli.options import PATH
+from taxobayes.core.process import share_heap
 
 # Each subcommand's function in rpc/serving.py, its class in rpc/settings.py, and its help.
 _ROLES = {
@@ -36,6 +35,7 @@ def _command(name: str) -> click.Command:
 
     def run(**flags: Any) -> None:
         chosen = model.of(**flags)
+        share_heap()
         from taxobayes.rpc import serving
 
         serving.serve(getattr(serving, role), chosen, lambda it: click.echo(f"listening on {it}"))

@@ -17,7 +17,13 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd as zstd
 
-_FAILURES: tuple[Any, ...] = (OSError, zlib.error, isal_zlib.IsalError, lzma.LZMAError, zstd.ZstdError)
+_FAILURES: tuple[Any, ...] = (
+    OSError,
+    zlib.error,
+    isal_zlib.IsalError,
+    lzma.LZMAError,
+    zstd.ZstdError,
+)
 
 
 @contextlib.contextmanager

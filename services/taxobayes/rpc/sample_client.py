@@ -21,7 +21,8 @@ from taxobayes.sequences.reads import read_blocks
 from taxobayes.sequences.samples import Sample
 
 _CLASSIFY_SAMPLE = "/taxobayes.v1.CoordinatorService/ClassifySample"
-_SAMPLE_BYTES = 4 << 20
+# Each batch costs the servers some milliseconds. So much FASTQ is one batch of theirs, once parsed.
+_TEXT_BYTES, _SAMPLE_BYTES = 7 << 20, 4 << 20
 _STREAM_BYTES = 1 << 18  # so that even empty reads are within the limit on their number
 
 
@@ -44,6 +45,7 @@ class SampleClient(Client):
         paths: Mapping[str, Path],
         rule: Options,
         version: str,
+        threads: int,
         progress: Progress,
     ) -> pb.SampleSummary:
         """Writes a sample's files, all or none. `paths` says where each kind of file goes."""
@@ -59,7 +61,9 @@ class SampleClient(Client):
         method: Any = self._channel.stream_stream(
             _CLASSIFY_SAMPLE, None, pb.ClassifySampleResponse.FromString
         )
-        responses = self._exchange(method, itertools.chain([first], _requests(sample, progress)))
+        responses = self._exchange(
+            method, itertools.chain([first], _requests(sample, threads, progress))
+        )
         with contextlib.closing(responses):
             return self._save(responses, paths)
 
@@ -84,10 +88,10 @@ class SampleClient(Client):
         return summary
 
 
-def _requests(sample: Sample, progress: Progress) -> Iterator[bytes]:
+def _requests(sample: Sample, threads: int, progress: Progress) -> Iterator[bytes]:
     done, whole = 0, sum(files.size for files in sample.runs)
     for files in sample.runs:
-        for block in read_blocks(files):
+        for block in read_blocks(files, _TEXT_BYTES, threads):
             batch = block.parse()
             checks.check_lengths(batch)
             for part in batch.parts(_SAMPLE_BYTES):
