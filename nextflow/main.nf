@@ -2,8 +2,8 @@
 
 // From a sample sheet to calls, reports, a merged table and MultiQC. See docs/nextflow.md.
 
-include { databaseInfo ; fromSampleSheet ; serveDatabase ; stageable } from 'plugin/nf-taxobayes'
-include { TAXOBAYES_CLASSIFY ; TAXOBAYES_CLASSIFY as OWN_SERVICE_CLASSIFY } from './modules/taxobayes/taxobayes/classify/main'
+include { databaseInfo ; fromSampleSheet ; serveDatabase ; stageable ; useService } from 'plugin/nf-taxobayes'
+include { TAXOBAYES_CLASSIFY ; TAXOBAYES_CLASSIFY as SERVICE_CLASSIFY ; TAXOBAYES_CLASSIFY as OWN_SERVICE_CLASSIFY } from './modules/taxobayes/taxobayes/classify/main'
 include { TAXOBAYES_EXTRACT } from './modules/taxobayes/taxobayes/extract/main'
 include { SCATTER_GATHER    } from './subworkflows/taxobayes/scatter_gather/main'
 include { SUMMARISE         } from './subworkflows/taxobayes/summarise/main'
@@ -28,7 +28,7 @@ workflow TAXOBAYES {
     samples = settings.input ? channel.fromSampleSheet(settings.input) : channel.empty()
 
     if (settings.remote) {
-        def served = databaseInfo()
+        def served = useService(settings.db, serviceSettings(settings))
         database = channel.value([served.subMap(['method', 'shards']), [], served.version])
         versions = channel.empty()
     }
@@ -43,8 +43,7 @@ workflow TAXOBAYES {
     versions = versions.mix(CLASSIFY.out.versions, SUMMARISE.out.versions)
 
     if (settings.keep || settings.drop) {
-        runs = samples.map { meta, reads, layouts -> [meta, reads, onlyLayout(meta, layouts)] }
-        TAXOBAYES_EXTRACT(CLASSIFY.out.evidence.join(runs), taxa(settings.keep), taxa(settings.drop))
+        TAXOBAYES_EXTRACT(CLASSIFY.out.evidence.join(samples), taxa(settings.keep), taxa(settings.drop))
         versions = versions.mix(TAXOBAYES_EXTRACT.out.versions_taxobayes)
     }
 
@@ -58,7 +57,7 @@ workflow CLASSIFY {
     database // value channel: [facts, db, version]
 
     main:
-    def credentials = settings.credentials ? stageable(settings.credentials) : []
+    def credentials = settings.mode == 'service' && settings.credentials ? stageable(settings.credentials) : []
 
     if (settings.mode == 'scatter') {
         results = SCATTER_GATHER(samples, database)
@@ -67,10 +66,10 @@ workflow CLASSIFY {
         results = TAXOBAYES_CLASSIFY(samples, database, ['', []])
     }
     else if (settings.remote) {
-        results = TAXOBAYES_CLASSIFY(samples, database, [databaseInfo().address, credentials])
+        results = SERVICE_CLASSIFY(samples, database, [databaseInfo().address, credentials])
     }
     else {
-        service = database.map { _facts, db, version -> [serveDatabase("${db}@${version}").address, credentials] }
+        service = database.map { _facts, db, version -> [serveDatabase("${db}@${version}", serviceSettings(settings)).address, credentials] }
         results = OWN_SERVICE_CLASSIFY(samples, database.map { _facts, _db, version -> [[:], [], version] }, service)
     }
 
@@ -84,9 +83,6 @@ def taxa(text) {
     return (text ?: '').tokenize(',').collect { taxon -> taxon.trim() }.findAll()
 }
 
-def onlyLayout(meta, layouts) {
-    if (layouts.toSet().size() > 1) {
-        error("--keep and --drop write one file or one pair for a sample, but ${meta.id} has ${layouts.toUnique().join(' and ')} runs.")
-    }
-    return layouts.first()
+def serviceSettings(settings) {
+    return [credentials: settings.credentials, insecure: settings.insecure ?: null, record: "${settings.outdir}/pipeline_info/service.json"]
 }

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=taxobayes
 #SBATCH --ntasks-per-node=1
+#SBATCH --no-kill
+#SBATCH --no-requeue
 #
 # Serves a database from a Slurm job: each task holds a shard, and the first node also runs the
 # coordinator. Tasks beyond the number of shards become replicas.
@@ -70,9 +72,10 @@ port_of() {
     sed 's/.*://' -- "$folder/$1"
 }
 
-# A shard that ends takes the others with it, unless there are replicas to carry on.
-srun --overlap --cpus-per-task "${SLURM_CPUS_PER_TASK:-1}" --wait 0 \
-    --kill-on-bad-exit=$((SLURM_NTASKS == shards)) \
+# A shard or a node that dies takes the others with it, unless there are replicas to carry on.
+on_death=(--kill-on-bad-exit=1)
+((SLURM_NTASKS == shards)) || on_death=(--kill-on-bad-exit=0 --no-kill)
+srun --overlap --cpus-per-task "${SLURM_CPUS_PER_TASK:-1}" --wait 0 "${on_death[@]}" \
     bash -c 'exec "${@:3}" --shard $((SLURM_PROCID % $1 + 1)) --address-file "$2/task-$SLURM_PROCID"' \
     shard "$shards" "$shared" "${taxobayes[@]}" serve shard --listen 0.0.0.0:0 &
 servers+=($!)

@@ -62,7 +62,8 @@ def checked(given) {
     if (conflicts) {
         error(conflicts.keySet().join('\n'))
     }
-    return settings + [remote: remote, mode: remote ? 'service' : settings.mode ?: 'embedded', shards: settings.shards ?: 1]
+    def credentials = settings.credentials ?: System.getenv('TAXOBAYES_CREDENTIALS')
+    return settings + [credentials: credentials, remote: remote, mode: remote ? 'service' : settings.mode ?: 'embedded', shards: settings.shards ?: 1]
 }
 
 def isWithin(path, folder) {

@@ -1,13 +1,12 @@
 """Runs the real Nextflow, and makes the samples that its tests share."""
 
-import contextlib
 import csv
 import os
 import subprocess
-import time
 from pathlib import Path
 
-from tests.world import COMMAND, taxobayes
+from tests.rpc.harness import reads_in
+from tests.world import taxobayes
 
 PIPELINE = Path(__file__).parents[2] / "nextflow"
 SCRIPTS = Path(__file__).parent / "nextflow_scripts"
@@ -67,26 +66,6 @@ def done(*arguments):
     return run.stdout
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
-
-
-@contextlib.contextmanager
-def serving(database, folder, *options):
-    """A service's process and its address."""
-    file = folder / "address"
-    command = [*COMMAND, "serve", database, "--listen", "127.0.0.1:0", "--address-file", file]
-    with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for(lambda: file.exists() or process.poll() is not None)
-            yield process, f"grpc://{file.read_text().strip()}"
-        finally:
-            process.kill()
-
-
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return state.returncode == 0 and not state.stdout.strip().startswith("Z")
@@ -100,8 +79,7 @@ def noting_pid(file):
 
 
 def reads_of(world):
-    lines = world.reads.read_text().split()
-    return [(name[1:], letters) for name, letters in zip(lines[::2], lines[1::2], strict=True)]
+    return reads_in(world.reads)
 
 
 def write_fastq(path, reads):

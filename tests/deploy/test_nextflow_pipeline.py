@@ -9,12 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.servers import Server
 from tests.deploy.nextflow import (
     done,
     is_running,
     noting_pid,
     reads_of,
-    serving,
     write_fastq,
     write_sheet,
 )
@@ -113,8 +113,8 @@ def test_service_mode_starts_and_stops_its_own_service(nextflow, study):
 
 def test_a_running_service_with_mutual_tls_and_a_token(nextflow, study):
     done("credentials", secrets := nextflow.folder / "secrets")
-    with serving(study.db, nextflow.folder, "--credentials", secrets, "--mutual-tls") as (_, at):
-        nextflow.pipeline(**study.params, db=at, credentials=secrets, skip_multiqc=True)
+    with Server(study.db, "--credentials", secrets, "--mutual-tls") as server:
+        nextflow.pipeline(**study.params, db=server.url, credentials=secrets, skip_multiqc=True)
     assert_same_results(nextflow.out, study)
     token = (secrets / "token").read_text().strip()
     logs = [nextflow.folder / ".nextflow.log", *nextflow.folder.glob("work/*/*/.command.*")]
@@ -152,7 +152,15 @@ def test_an_update_leaves_its_input_alone_and_is_audited(nextflow, world, world_
         world.taxonomy,
     )
     pair = [write_fastq(folder / f"r {mate}.fq", reads_of(world)) for mate in (1, 2)]
-    sheet = write_sheet(folder / "sheet.csv", [("s", *pair), ("t", world.reads)])
+    sheet = write_sheet(
+        folder / "sheet.csv",
+        [
+            ("s", *pair),
+            ("t", world.reads),
+            ("u", *pair),
+            ("u", write_fastq(folder / "u.fq", reads_of(world))),
+        ],
+    )
 
     def contents():
         files = [db, *db.rglob("*")]
@@ -175,8 +183,9 @@ def test_an_update_leaves_its_input_alone_and_is_audited(nextflow, world, world_
     assert len(rows_of(nextflow.out / "audit.changes.tsv")) > 1
     assert "Beta" in (nextflow.out / "reports/s.cami.profile").read_text()
     assert "sp21" not in (nextflow.out / "merged.reads.tsv").read_text()
-    for sample, ending, lines in [("s", "_2.fastq", 4), ("t", ".fasta", 2)]:
-        calls = rows_of(nextflow.out / f"samples/{sample}.calls.tsv")
+    outputs = [("s", "_2.fastq", 4), ("t", ".fasta", 2), ("u", "_singles.fastq", 4)]
+    for sample, ending, lines in outputs:
+        calls = rows_of(nextflow.out / f"samples/{sample}.calls.tsv")[-600:]
         text = gzip.decompress(
             (nextflow.out / f"extracted/{sample}.extracted{ending}.gz").read_bytes()
         )
@@ -211,7 +220,8 @@ def test_a_dead_service_fails_the_run(nextflow, world):
 def test_a_service_that_changes_during_the_run_fails_its_task(nextflow, world, world_db, event):
     sheet = write_sheet(nextflow.folder / "sheet.csv", [("s", world.reads)])
     db = shutil.copytree(world_db, nextflow.folder / "db")
-    with serving(db, nextflow.folder) as (service, address):
+    with Server(db) as server:
+        service, address = server.process, server.url
         probe = f"taxobayes classify {address} {world.reads} --out probe"
         action, message = {
             "dies": (f"kill -KILL {service.pid}", f"taxobayes: {address.removeprefix('grpc://')}"),

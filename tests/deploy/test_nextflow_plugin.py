@@ -10,7 +10,8 @@ import pytest
 
 from taxobayes.core.errors import InputError
 from taxobayes.sequences import samples
-from tests.deploy.nextflow import done, is_running, noting_pid, reads_of, wait_for, write_fastq
+from tests.deploy.nextflow import done, is_running, noting_pid, reads_of, write_fastq
+from tests.waiting import eventually
 from tests.world import rows_of
 
 CLEAN = "sample,fastq_1,fastq_2\nA,a1.fq,a2.fq\nB 1,b.fq,\nA,c.fq,NA\n"
@@ -105,7 +106,7 @@ def waiting(nextflow, world_db):
     config = f"taxobayes.database = '{world_db}'\ntaxobayes.timeout = '10s'\n{noting_pid(file)}"
     with nextflow.script("waiting.nf", config) as run:
         try:
-            wait_for(lambda: (nextflow.folder / "begun").exists() or run.poll() is not None)
+            eventually(lambda: (nextflow.folder / "begun").exists() or run.poll() is not None)
             yield run, int(file.read_text())
         finally:
             (nextflow.folder / "go").touch()
@@ -120,7 +121,7 @@ def test_the_service_ends_when_nextflow_is_ended(waiting, how):
     run, service = waiting
     assert is_running(service)
     run.send_signal(how)
-    wait_for(lambda: not is_running(service))
+    eventually(lambda: not is_running(service))
 
 
 def test_the_run_fails_when_its_service_dies(nextflow, waiting):

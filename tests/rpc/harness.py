@@ -4,7 +4,6 @@ import contextlib
 import queue
 import socket
 import threading
-import time
 
 import grpc
 import pytest
@@ -15,14 +14,6 @@ from taxobayes.sequences.reads import ReadFiles, read_blocks
 WRITE_TOKEN = "write-0123456789abcdef"
 # Long enough that a healthy peer on a crowded machine is never taken for dead.
 PEER_TIMEOUT = 5
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return value
 
 
 def reads_in(path):

@@ -16,7 +16,8 @@ from taxobayes.rpc.client import call_from
 from taxobayes.rpc.v1 import coordinator_pb2 as pb
 from taxobayes.rpc.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 from taxobayes.rpc.wire import fill
-from tests.rpc.harness import Conversation, batch_in, channel_to, eventually, reads_in, refused
+from tests.rpc.harness import Conversation, batch_in, channel_to, reads_in, refused
+from tests.waiting import eventually
 from tests.world import results, rows_of
 
 

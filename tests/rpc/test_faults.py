@@ -15,15 +15,8 @@ from taxobayes.rpc.v1 import shard_pb2
 from taxobayes.rpc.v1.coordinator_pb2 import ClassifySampleRequest
 from taxobayes.rpc.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 from taxobayes.rpc.v1.shard_pb2_grpc import ShardServiceStub
-from tests.rpc.harness import (
-    PEER_TIMEOUT,
-    Cable,
-    Conversation,
-    channel_to,
-    eventually,
-    free_address,
-    refused,
-)
+from tests.rpc.harness import PEER_TIMEOUT, Cable, Conversation, channel_to, free_address, refused
+from tests.waiting import eventually
 from tests.world import COMMAND, SPECIES, results
 
 # Well over any timeout of ours, and well under the minutes that TCP itself would wait.

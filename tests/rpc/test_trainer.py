@@ -18,7 +18,8 @@ from taxobayes.rpc.v1 import trainer_pb2 as pb
 from taxobayes.rpc.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 from taxobayes.rpc.v1.trainer_pb2_grpc import TrainerServiceStub
 from taxobayes.shard.shelf import MOST_VERSIONS
-from tests.rpc.harness import WRITE_TOKEN, Conversation, channel_to, eventually, reads_in, refused
+from tests.rpc.harness import WRITE_TOKEN, Conversation, channel_to, reads_in, refused
+from tests.waiting import eventually
 from tests.world import taxobayes, write_fasta
 
 WRITER = {"TAXOBAYES_WRITE_TOKEN": WRITE_TOKEN}

@@ -1,7 +1,7 @@
 image:
   # Required. Build containers/Dockerfile and push it where the cluster can pull it.
   repository: ""
-  # By default, the chart's appVersion.
+  # By default, the chart's appVersion. Quote one like 1.10, which YAML would read as 1.1.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []

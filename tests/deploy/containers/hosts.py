@@ -2,7 +2,6 @@
 
 import contextlib
 import subprocess
-import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[3]
@@ -14,14 +13,6 @@ def run(*command, check=True, timeout=900, **options):
     done = subprocess.run(words, capture_output=True, text=True, timeout=timeout, **options)
     assert not (check and done.returncode), f"{words}\n{done.stdout[-4000:]}\n{done.stderr[-4000:]}"
     return done
-
-
-def wait_for(condition, seconds=120, explain=str):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting. {explain()}"
-        time.sleep(0.2)
-    return value
 
 
 class Host(contextlib.ExitStack):

@@ -3,7 +3,8 @@
 import contextlib
 import os
 
-from tests.deploy.containers.hosts import Host, run, wait_for
+from tests.deploy.containers.hosts import Host, run
+from tests.waiting import eventually
 
 NODES = {"node1": "10.77.0.1", "node2": "10.77.0.2"}
 _CONFIG = """
@@ -50,10 +51,10 @@ def cluster(tool, folder):
         files = (f"--{it}-file={folder}/munge.{it}" for it in ("key", "pid", "seed"))
         socket = folder / "munge.socket"
         first.start(tool("munged"), "--foreground", "--force", f"--socket={socket}", *files)
-        wait_for(socket.exists, explain=first.logs)
+        eventually(socket.exists, explain=first.logs)
         first.start(tool("slurmctld"), "-D")
         for node in (first, second):
             node.start(tool("slurmd"), "-D")
         states = ("sinfo", "--noheader", "--partition=both", "--format=%D %t")
-        wait_for(lambda: first.run(*states, check=False).stdout == "2 idle\n", explain=first.logs)
+        eventually(lambda: first.run(*states, check=False).stdout == "2 idle\n", explain=first.logs)
         yield first, second

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from taxobayes import api
-from tests.deploy.containers.hosts import CONTAINERS, run, wait_for
+from tests.deploy.containers.hosts import CONTAINERS, run
+from tests.waiting import eventually
 from tests.world import COMMAND, results, rows_of
 
 USER = 54321
@@ -34,7 +35,7 @@ def compose(tool, podman, image, host, world, tmp_path, monkeypatch):
         "TAXOBAYES_USER": f"{USER}:{USER}",
     }
     host.start(podman, "system", "service", "--time=0", settings["DOCKER_HOST"])
-    wait_for((tmp_path / "podman.sock").exists, explain=host.logs)
+    eventually((tmp_path / "podman.sock").exists, explain=host.logs)
 
     def command(*arguments):
         return run(tool("docker-compose"), *arguments, env=os.environ | settings).stdout
@@ -70,7 +71,7 @@ def test_the_stack_classifies_takes_an_update_and_classifies_again(
     assert host.run("TAXOBAYES_CREDENTIALS=", *COMMAND, "health", TRAINER, check=False).returncode
 
     assert "3 added" in host.run(*COMMAND, *add).stdout
-    wait_for(lambda: classify(COORDINATOR, "after") == expected, 60)
+    eventually(lambda: classify(COORDINATOR, "after") == expected, 60)
 
     containers = compose("ps", "--quiet").split()
     assert len(containers) == len(SERVICES)

@@ -8,7 +8,8 @@ import secrets
 import pytest
 
 from taxobayes import api
-from tests.deploy.containers.hosts import CONTAINERS, Host, run, wait_for
+from tests.deploy.containers.hosts import CONTAINERS, Host, run
+from tests.waiting import eventually
 from tests.world import COMMAND, results
 
 CHART = CONTAINERS / "helm/taxobayes"
@@ -54,7 +55,7 @@ def kubernetes(tool, podman, tmp_path_factory):
             "--service-account-issuer=test",
         )
         ready = ("kubectl", "get", "--raw=/readyz")
-        wait_for(lambda: host.run(*ready, check=False).stdout == "ok", explain=host.logs)
+        eventually(lambda: host.run(*ready, check=False).stdout == "ok", explain=host.logs)
         host.start(
             tool("kube-controller-manager"),
             f"--kubeconfig={folder}/config",
@@ -93,6 +94,15 @@ def test_a_missing_or_unknown_value_is_named(tool, name):
     assert done.returncode and name.split(".")[-1] in done.stderr
 
 
+def test_numbers_in_a_values_file_keep_their_digits(tool, tmp_path):
+    template = [tool("helm"), "template", CHART, *settings(REQUIRED), "--values", tmp_path / "v"]
+    (tmp_path / "v").write_text("env: {TAXOBAYES_MAX_MEMORY: 8000000000, TAXOBAYES_SPOOL: /a b}")
+    text = run(*template).stdout
+    assert 'value: "8000000000"' in text and 'value: "/a b"' in text
+    (tmp_path / "v").write_text("image: {tag: 1.10}")
+    assert "tag" in run(*template, check=False).stderr
+
+
 def podman_flags(pod, secret, folder):
     """What a kubelet would make of a pod. `folder` stands for the database's volume."""
     spec, (container,) = pod["spec"], pod["spec"]["containers"]
@@ -125,7 +135,7 @@ def test_the_installed_pods_classify(tool, podman, image, kubernetes, world, exp
     host, network = kubernetes, f"taxobayes-test-{os.getpid()}"
     values = REQUIRED | {"credentials.mutualTls": "true", "taxonomy.enabled": "true"}
     host.run(tool("helm"), "install", "tb", CHART, *settings(values))
-    wait_for(lambda: len(objects(host, "pods")) == 5, explain=host.logs)
+    eventually(lambda: len(objects(host, "pods")) == 5, explain=host.logs)
     pods, services = objects(host, "pods"), objects(host, "services")
     (secret,) = objects(host, "secrets", "--field-selector=metadata.name=keys")
     api.build(tmp_path / "volume/db", world.table(), world.taxonomy, shards=2)

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from taxobayes import api
-from tests.deploy.containers.hosts import CONTAINERS, REPOSITORY, wait_for
+from tests.deploy.containers.hosts import CONTAINERS, REPOSITORY
 from tests.deploy.containers.slurm import cluster
+from tests.waiting import eventually
 from tests.world import COMMAND, results, rows_of, taxobayes
 
 
@@ -35,7 +36,7 @@ class Job:
 
     def address(self):
         file = self.folder / "address"
-        wait_for(lambda: file.exists() or self.ended(), 240, self.log.read_text)
+        eventually(lambda: file.exists() or self.ended(), 240, self.log.read_text)
         assert file.exists(), self.log.read_text()
         return file.read_text().strip()
 
@@ -68,7 +69,7 @@ def test_shards_serve_from_two_nodes_under_apptainer(
     assert classify(nodes[1], job, world, tmp_path / "served") == expected
     assert [list(shards_on(node).values()) for node in nodes] == [["1"], ["2"]]
     nodes[0].run("scancel", job.id)
-    wait_for(job.ended)
+    eventually(job.ended)
     assert not (job.folder / "address").exists()
     assert not any(map(shards_on, nodes))
 
@@ -81,21 +82,36 @@ def test_replicas_outlive_a_dead_shard(tool, nodes, database, world, expected, t
     nodes[1].run("kill", "-KILL", *shards_on(nodes[1]))
     assert classify(nodes[1], job, world, tmp_path / "served") == expected
     nodes[0].run("scancel", job.id)
-    wait_for(job.ended)
+    eventually(job.ended)
+
+
+def test_replicas_outlive_a_dead_node(tool, nodes, database, world, expected, tmp_path):
+    tool("taxobayes")
+    job = Job(nodes[0], database, tmp_path, "--nodes=2", "--ntasks-per-node=2")
+    job.address()
+    update = ("scontrol", "update", "NodeName=node2")
+    nodes[0].run(*update, "State=DOWN", "Reason=test")
+    try:
+        eventually(lambda: not shards_on(nodes[1]), explain=job.log.read_text)
+        assert classify(nodes[0], job, world, tmp_path / "served") == expected
+    finally:
+        nodes[0].run("scancel", job.id)
+        nodes[0].run(*update, "State=RESUME")
+    eventually(job.ended)
 
 
 def test_losing_the_only_copy_of_a_shard_ends_the_job(nodes, database, tmp_path):
     job = Job(nodes[0], database, tmp_path, "--nodes=2")
     job.address()
     nodes[1].run("kill", "-KILL", *shards_on(nodes[1]))
-    wait_for(job.ended)
+    eventually(job.ended)
     assert "JobState=FAILED" in nodes[0].run("scontrol", "show", "job", job.id).stdout
     assert not (job.folder / "address").exists()
 
 
 def test_too_few_nodes_are_refused(nodes, database, tmp_path):
     job = Job(nodes[0], database, tmp_path, "--nodes=1")
-    wait_for(job.ended)
+    eventually(job.ended)
     assert "the database has 2 shards, but the job has 1 task" in job.log.read_text()
 
 
@@ -123,4 +139,4 @@ def test_the_pipeline_runs_through_slurm_with_apptainer(tool, nodes, sif, tmp_pa
     for task in tasks:
         assert "apptainer exec" in Path(task["workdir"], ".command.run").read_text()
         record = rf"JobId={task['native_id']} .*JobState=COMPLETED .*NodeList=node1 "
-        wait_for(lambda record=record: re.search(record, finished.read_text()), 30)
+        eventually(lambda record=record: re.search(record, finished.read_text()), 30)

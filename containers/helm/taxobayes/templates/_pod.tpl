@@ -54,7 +54,8 @@ template:
         {{- end }}
         env:
           {{- range $name, $value := mergeOverwrite $settings $all.env }}
-          - {name: {{ quote $name }}, value: {{ quote $value }}}
+          {{- /* A number from a values file is a float, which `quote` would write as 8e+09. */}}
+          - {name: {{ quote $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
           {{- end }}
         ports:
           - {name: grpc, containerPort: 50051}

@@ -6,7 +6,7 @@ process TAXOBAYES_EXTRACT {
     container "taxobayes:0.1.0"
 
     input:
-    tuple val(meta), path(evidence, stageAs: 'saved/*'), path(reads, stageAs: 'reads/?/*', arity: '1..*'), val(layout)
+    tuple val(meta), path(evidence, stageAs: 'saved/*'), path(reads, stageAs: 'reads/?/*', arity: '1..*'), val(layouts)
     val keep
     val drop
 
@@ -23,13 +23,15 @@ process TAXOBAYES_EXTRACT {
     def taxa = (keep.collect { taxon -> '--keep=' + taxon } + drop.collect { taxon -> '--drop=' + taxon })
         .collect { option -> "'" + option.replace("'", "'\\''") + "'" }
     def format = reads.every { file -> file.name =~ /(?i)\.(fa|fna|fas|fasta)(\.\w+)?$/ } ? 'fasta' : 'fastq'
-    def inputs = layout == 'paired' ? reads.collate(2).collect { pair -> "${pair[0]} --mates ${pair[1]}" }.join(' ') : "${reads}"
-    def outputs = layout == 'paired'
+    def files = reads.iterator()
+    def inputs = layouts.collect { layout -> layout == 'paired' ? "${files.next()} --mates ${files.next()}" : "${files.next()}" }.join(' ')
+    def outputs = 'paired' in layouts
         ? "--out ${prefix}.extracted_1.${format}.gz --out-mates ${prefix}.extracted_2.${format}.gz"
         : "--out ${prefix}.extracted.${format}.gz"
-    def interleaved = layout == 'interleaved' ? '--interleaved' : ''
+    def singles = 'single' in layouts && layouts.toSet().size() > 1 ? "--out-singles ${prefix}.extracted_singles.${format}.gz" : ''
+    def interleaved = layouts.every { layout -> layout == 'interleaved' } ? '--interleaved' : ''
     """
-    taxobayes extract ${evidence} ${inputs} ${interleaved} ${taxa.join(' ')} ${outputs} \\
+    taxobayes extract ${evidence} ${inputs} ${interleaved} ${taxa.join(' ')} ${outputs} ${singles} \\
         --threads ${task.cpus} ${args}
     """
 

@@ -20,9 +20,9 @@ input:
     - reads:
         type: file
         description: The files of reads, run after run, with second mates after their first
-    - layout:
-        type: string
-        description: single, paired or interleaved
+    - layouts:
+        type: list
+        description: For each run, single, paired or interleaved
   - keep:
       type: list
       description: The taxids or names of the clades to keep

@@ -16,7 +16,7 @@ import java.util.function.Consumer;
 /** A `taxobayes serve` on this machine, which lives no longer than Nextflow. */
 final class LocalService implements AutoCloseable {
     // Our end of its standard input closes even if the JVM is killed, and the subshell then ends it.
-    private static final String TIED_TO_US = "exec 3<&0; (read -r _ <&3; kill $$) & exec \"$@\" </dev/null 3<&-";
+    private static final String TIED_TO_US = "exec 3<&0; (read -r _ <&3; kill $$ 2>&-) & exec \"$@\" </dev/null 3<&-";
     private static final int GRACE_SECONDS = 10;
     private static final int LOG_LINES_SHOWN = 5;
 

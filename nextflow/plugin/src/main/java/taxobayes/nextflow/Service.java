@@ -19,14 +19,14 @@ final class Service {
     private static final Map<Session, Service> OF_SESSION = new ConcurrentHashMap<>();
 
     private final Session session;
-    private final Settings settings;
+    private Settings settings;
     private volatile LocalService local;
     private volatile Client client;
     private volatile boolean stopped;
 
     private Service(Session session) {
         this.session = session;
-        settings = new Settings(session.getConfig());
+        settings = Settings.of(session.getConfig());
     }
 
     static Service of(Session session) {
@@ -35,18 +35,26 @@ final class Service {
 
     /** Starts, or connects to, the service that the config names, if it names one. */
     synchronized void open() {
-        settings.database().ifPresent(this::serve);
-        settings.address().ifPresent(address -> {
-            client = new Client(address, settings);
-            client.awaitHealthy(settings.timeout(), () -> {});
-            record();
-        });
+        settings.database().ifPresent(database -> serve(database, Map.of()));
+        settings.address().ifPresent(address -> connect(address, Map.of()));
     }
 
-    synchronized void serve(String database) {
+    private void begin(Map<?, ?> changes) {
         if (local != null || client != null || stopped) {
             throw new Failure("a run has one service, and this run has had its own");
         }
+        settings = settings.with(changes);
+    }
+
+    synchronized void connect(String address, Map<?, ?> changes) {
+        begin(changes);
+        client = new Client(address, settings);
+        client.awaitHealthy(settings.timeout(), () -> {});
+        record();
+    }
+
+    synchronized void serve(String database, Map<?, ?> changes) {
+        begin(changes);
         var work = session.getWorkDir();
         var onDisk = work.getFileSystem() == FileSystems.getDefault() ? work : Path.of(".nextflow").toAbsolutePath();
         local = new LocalService(database, settings, onDisk.resolve("taxobayes"));
@@ -58,7 +66,7 @@ final class Service {
 
     synchronized Client client() {
         if (client == null) {
-            throw new Failure("there is no service. Set taxobayes.address or taxobayes.database, or call serveDatabase.");
+            throw new Failure("there is no service. Set taxobayes.address or taxobayes.database, or call useService or serveDatabase.");
         }
         return client;
     }

@@ -2,6 +2,7 @@ package taxobayes.nextflow;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -15,8 +16,19 @@ final class Settings {
 
     private final Map<?, ?> scope;
 
-    Settings(Map<?, ?> config) {
-        scope = config.get("taxobayes") instanceof Map<?, ?> given ? given : Map.of();
+    static Settings of(Map<?, ?> config) {
+        return new Settings(config.get("taxobayes") instanceof Map<?, ?> given ? given : Map.of());
+    }
+
+    /** These settings, changed by the values that are not null. */
+    Settings with(Map<?, ?> changes) {
+        var merged = new HashMap<Object, Object>(scope);
+        changes.forEach((name, value) -> merged.put(name, value == null ? scope.get(name) : value));
+        return new Settings(merged);
+    }
+
+    private Settings(Map<?, ?> scope) {
+        this.scope = scope;
         for (var name : scope.keySet()) {
             if (!NAMES.contains(name.toString())) {
                 throw new Failure("there is no setting taxobayes.%s. There are: %s", name, String.join(", ", NAMES));
@@ -55,7 +67,7 @@ final class Settings {
     }
 
     boolean insecure() {
-        return text("insecure").or(() -> variable("TAXOBAYES_INSECURE")).orElse("").matches("(?i)1|true|yes");
+        return text("insecure").or(() -> variable("TAXOBAYES_INSECURE")).orElse("").matches("(?i)1|true|yes|on");
     }
 
     /** How long a running service may take over any answer. */

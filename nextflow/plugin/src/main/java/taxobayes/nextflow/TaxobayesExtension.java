@@ -74,10 +74,17 @@ public class TaxobayesExtension extends PluginExtensionPoint {
                 .collect(Collectors.toList());
     }
 
-    /** Starts the run's service on a database that did not exist when the run began. */
+    /** Makes a running service the run's. `settings` are as in the config's scope. */
     @Function
-    public Map<String, Object> serveDatabase(Object database) {
-        Service.of(session).serve(database.toString());
+    public Map<String, Object> useService(Object address, Map settings) {
+        Service.of(session).connect(address.toString(), settings);
+        return databaseInfo();
+    }
+
+    /** Starts the run's service on a database that may not have existed when the run began. */
+    @Function
+    public Map<String, Object> serveDatabase(Object database, Map settings) {
+        Service.of(session).serve(database.toString(), settings);
         return databaseInfo();
     }
 
