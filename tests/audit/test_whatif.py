@@ -25,10 +25,6 @@ def queries(markers):
     return [*pieces[:300], *map(reverse_complement, pieces[300:]), *unrelated]
 
 
-def batch_of(sequences):
-    return ReadBatch.of([b""] * len(sequences), [it.encode() for it in sequences])
-
-
 def retrained_calls(database, records, queries, folder):
     api.Database(database).add(write_fasta(folder / "new.fa", records), out=folder / "db")
     return [call.taxid for call in api.Classifier(folder / "db", min_confidence=0).call(queries)]
@@ -36,7 +32,7 @@ def retrained_calls(database, records, queries, folder):
 
 def compare(engine, database, sequences, nodes, queries, folder):
     """Checks the additions against a retrain. Returns the probes and the outcome."""
-    tree, probes = engine.catalogue.tree, engine.prepare(batch_of(queries))
+    tree, probes = engine.catalogue.tree, engine.prepare(ReadBatch.unnamed(queries))
     pairs = list(zip(sequences, nodes, strict=True))
     outcome = engine.after([Addition(it.encode(), node) for it, node in pairs], probes)
     records = {
@@ -76,7 +72,7 @@ def test_exact_ties_are_kept(markers, queries, tmp_path):
 
 
 def test_no_addition_changes_nothing(engine, queries):
-    probes = engine.prepare(batch_of(queries))
+    probes = engine.prepare(ReadBatch.unnamed(queries))
     assert np.array_equal(engine.after([], probes).nodes, probes.nodes)
 
 
@@ -89,7 +85,7 @@ def test_on_real_16s(shared_data, tmp_path):
     tree = engine.catalogue.tree
     with gzip.open(shared_data / "16s" / "dada2_sam1F.fastq.gz", "rt") as file:
         reads = file.read().split("\n")[1::4]
-    probes = engine.prepare(batch_of(reads))
+    probes = engine.prepare(ReadBatch.unnamed(reads))
     node = int(engine.catalogue.nodes[0])
     lineage = ";".join(["Root", *(tree.taxa[it].name for it in tree.path(node)[1:])])
     fasta = write_fasta(tmp_path / "new.fa", {f"new {lineage}": reads[0]})

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from taxobayes import api
@@ -11,14 +12,10 @@ from taxobayes.methods.rdp import store
 from taxobayes.methods.rdp.leave_one_out import LeaveOneOut
 from taxobayes.shard.shard import LocalShard, memory_needed
 from taxobayes.trainer import compaction
-from tests.markers import reverse_complement, write_fasta
+from tests.markers import Plain, mutated, reverse_complement, write_fasta
 from tests.world import RESULTS, results, rows_of
 
 KINDS = (*RESULTS, "allrank.tsv", "fixrank.tsv", "qiime2.tsv")
-
-
-def batch_of(sequences, mates=1):
-    return ReadBatch.of([b""] * (len(sequences) // mates), [it.encode() for it in sequences], mates)
 
 
 @pytest.fixture(scope="module")
@@ -34,19 +31,37 @@ def answers(database, reads, out, **options):
     return classifier.version, results(out, KINDS)
 
 
-@pytest.mark.parametrize("min_words", [5, 90])
-def test_every_round_equals_scoring_every_class(markers, markers_db, min_words):
-    snapshot, plain = Snapshot.open(markers_db), markers.plain()
+def check_rounds(database, plain, queries, min_words=5):
+    snapshot = Snapshot.open(database)
     method, taxa = method_of(snapshot), snapshot.catalogue.tree.taxa
-    first = markers.sequences["s0000"]
-    queries = [*markers.queries(12), first[:71], first[:90] + "N" + first[91:]]
-    features = method.judge(snapshot).featurise(batch_of(queries))
-    shard = LocalShard(snapshot, 0, Resources.of(1, None))
+    features = method.judge(snapshot).featurise(ReadBatch.unnamed(queries))
+    shard = LocalShard(snapshot, 0, Resources.of(2, None))
     runs = shard.score(features, method.rule_with(min_words=min_words))
     expected = [round for query in queries for round in plain.rounds(query, min_words)]
     assert runs.high.tolist() == [score for score, _ in expected]
     winners = [taxa[node].name for node in runs.species]
     assert all(winner in tied for winner, (_, tied) in zip(winners, expected, strict=True))
+
+
+@pytest.mark.parametrize("min_words", [5, 90, 300])
+def test_every_round_equals_scoring_every_class(markers, markers_db, min_words):
+    first, joined = markers.sequences["s0000"], "".join(markers.queries(20))
+    queries = [*markers.queries(12), first[:71], first[:90] + "N" + first[91:], joined]
+    check_rounds(markers_db, markers.plain(), queries, min_words)
+
+
+def test_thousands_of_classes_of_any_size(markers, tmp_path):
+    rng, gene = np.random.default_rng(2), markers.sequences["s0000"][:70]
+    genera = [(f"G{i}", mutated(rng, gene, 0.1)) for i in range(2200)]
+    sizes = rng.choice([1, 2, 4, 9], len(genera), p=[0.8, 0.1, 0.07, 0.03])
+    labelled = [
+        (genus, mutated(rng, it, 0.02))
+        for (genus, it), size in zip(genera, sizes, strict=True)
+        for _ in range(size)
+    ]
+    records = {f"r{i} Bacteria;{genus};": it for i, (genus, it) in enumerate(labelled)}
+    api.build(tmp_path / "db", write_fasta(tmp_path / "set.fa", records), method="rdp")
+    check_rounds(tmp_path / "db", Plain(labelled), [gene, mutated(rng, genera[999][1], 0.05)])
 
 
 def test_tied_trials_are_shared_fairly(markers, tmp_path):
@@ -168,12 +183,23 @@ def test_leaving_one_out_equals_training_without_it(markers, markers_db):
         assert trials.tolist() == list(call.candidates.values())
 
 
-def test_training_sequences_come_back(markers, markers_db):
-    snapshot = Snapshot.open(markers_db)
-    ids = [snapshot.catalogue.genomes[row].id for row in (7, 2)]
-    batch = store.training_sequences(snapshot, [7, 2])
-    assert batch.ids.tobytes().decode() == "".join(ids)
-    assert batch.bases.tobytes().decode() == "".join(markers.sequences[id] for id in ids)
+def test_the_only_sequence_leaves_nothing_to_call(markers):
+    snapshot = Snapshot.open(markers.build("alone", ["s0000"]))
+    assert LeaveOneOut(snapshot, 1).calls([0], method_of(snapshot).rule).nodes.tolist() == [-1]
+
+
+def test_stored_sequences_come_back(markers, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "CHUNK_BYTES", 500)
+    gene = markers.sequences["s0000"]
+    odd = ["NN" + gene[:101], gene[:50] + "N" * 9 + gene[50:] + "N"]
+    sequences = [*odd, *(gene[:length] for length in range(200, 206))]
+    records = {f"r{i} Bacteria;P{i % 3};": it for i, it in enumerate(sequences)}
+    api.build(tmp_path / "db", write_fasta(tmp_path / "set.fa", records), method="rdp", shards=2)
+    snapshot = Snapshot.open(tmp_path / "db")
+    stored = store.sequences_in(snapshot.sources, 2)
+    assert [stored.letters(row).decode() for row in stored.numbers] == sequences
+    on_disk = sum(sum(segment.chunk_sizes("bases")) for segment in snapshot.segments)
+    assert on_disk < 0.26 * sum(map(len, sequences))
 
 
 def test_a_genome_is_refused(tmp_path):
@@ -192,7 +218,7 @@ def test_scores_of_other_reads_are_refused(markers, markers_db):
     snapshot, [query] = Snapshot.open(markers_db), markers.queries(1)
     method = method_of(snapshot)
     judge, shard = method.judge(snapshot), LocalShard(snapshot, 0, Resources.of(1, None))
-    features = judge.featurise(batch_of([query, "ACGT"]))
+    features = judge.featurise(ReadBatch.unnamed([query, "ACGT"]))
     runs = shard.score(features, method.rule)
     assert method.fits(features, runs, method.rule)
-    assert not method.fits(judge.featurise(batch_of([query, query])), runs, method.rule)
+    assert not method.fits(judge.featurise(ReadBatch.unnamed([query, query])), runs, method.rule)

@@ -18,7 +18,6 @@ from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
-from taxobayes.methods.rdp.store import letters_of
 from taxobayes.sequences.simulation import ReadModel, draw_reads
 from taxobayes.taxonomy.ranks import RANKS, ancestors_at
 from taxobayes.taxonomy.tree import UNCLASSIFIED
@@ -105,8 +104,7 @@ def read_probes(path: Path) -> ReadBatch:
 
 def reference_probes(engine: WhatIf, seed: int) -> ReadBatch:
     """Amplicon-sized pieces of the references, with sequencing errors."""
-    letters = [letters_of(engine.sequences[row]) for row in range(len(engine.sequences))]
-    records = ReadBatch.of([b""] * len(letters), letters)
+    records = engine.sequences.reads(engine.sequences.numbers)
     return draw_reads(records, DEFAULT_PROBES, _AMPLICON, np.random.default_rng(seed))
 
 
@@ -173,7 +171,7 @@ class _Experiment:
         engine, additions = self._engine, list[Addition]()
         for count, effect in enumerate(chosen, 1):
             letters = self._addition(effect.path, effect.step).letters
-            alone = engine.prepare(ReadBatch.of([b""], [letters]))
+            alone = engine.prepare(ReadBatch.unnamed([letters]))
             additions.append(Addition(letters, int(engine.after(additions, alone).nodes[0])))
             if count.bit_count() == 1 or count == len(chosen):
                 before, after = self._moves(additions)

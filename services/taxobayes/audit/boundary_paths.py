@@ -9,7 +9,6 @@ from rapidfuzz.distance import Levenshtein
 from taxobayes.audit.whatif import WhatIf
 from taxobayes.core.arrays import I32, I64, U8
 from taxobayes.core.batch import ReadBatch
-from taxobayes.methods.rdp.store import letters_of
 
 LONGEST = 10_000  # letters; a path's sequences take about the square of this in bytes
 _RIVALS = 5  # the classes in which a neighbour is sought
@@ -57,19 +56,16 @@ class EditPath(NamedTuple):
 def neighbours(engine: WhatIf, rng: np.random.Generator) -> Iterator[Pair]:
     """References in random order, each with the closest one among the classes that it fits next
     best. Both are called as their own classes, so a boundary lies between them."""
-    nodes, seen = engine.catalogue.nodes, set()
-
-    def letters(row: int) -> bytes:
-        return letters_of(engine.sequences[row])
+    nodes, letters, seen = engine.catalogue.nodes, engine.sequences.letters, set()
+    short = engine.sequences.lengths - 1 <= LONGEST
 
     def is_usable(row: int) -> bool:
-        batch = ReadBatch.of([b""], [letters(row)])
-        return batch.bases.size <= LONGEST and engine.calls(batch)[0] == nodes[row]
+        return bool(short[row] and engine.calls(engine.sequences.reads([row]))[0] == nodes[row])
 
     for first in filter(is_usable, rng.permutation(nodes.size).tolist()):
         own, ranking = letters(first), engine.ranking(letters(first))
-        rows = np.flatnonzero(np.isin(nodes, ranking[ranking != nodes[first]][:_RIVALS])).tolist()
-        rows = [row for row in rows if engine.sequences[row].size <= LONGEST]
+        rivals = ranking[ranking != nodes[first]][:_RIVALS]
+        rows = np.flatnonzero(np.isin(nodes, rivals) & short).tolist()
         rows.sort(key=lambda row: Levenshtein.distance(own, letters(row), score_hint=128))
         second = next(filter(is_usable, rows), None)
         if second is not None and (second, first) not in seen:
@@ -94,9 +90,9 @@ def _aligned(ends: U8, steps: I64, wanted: I64) -> U8:
 
 def walk(engine: WhatIf, pair: Pair, rng: np.random.Generator) -> EditPath:
     """A shortest path, with its edits in random order."""
-    ends = align(*(letters_of(engine.sequences[row]) for row in pair))
+    ends = align(*map(engine.sequences.letters, pair))
     edits, steps = np.flatnonzero(ends[0] != ends[1]), np.zeros(ends.shape[1], np.int64)
     steps[edits] = rng.permutation(edits.size) + 1
     rows = _aligned(ends, steps, np.arange(edits.size + 1))
-    batch = ReadBatch.of([b""] * len(rows), [row.tobytes() for row in rows])
+    batch = ReadBatch.unnamed([row.tobytes() for row in rows])
     return EditPath(pair, ends, steps, np.concatenate([*map(engine.calls, batch.parts(1 << 18))]))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from taxobayes.core.arrays import I32, I64, starts_of
-from taxobayes.core.batch import ReadBatch
 from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Features
 from taxobayes.database.snapshot import Snapshot, Source
@@ -34,7 +33,7 @@ def numbered(snapshot: Snapshot, sources: Sequence[Source], numbers: I64) -> lis
 def sharing(snapshot: Snapshot, sources: Sequence[Source], size: int, threads: int) -> Sharing:
     """Counts the keys that reads share with each of the `size` genomes that `numbered` chose."""
     if keeps_sequences(snapshot):
-        return _word_sharing(sources, size)
+        return _word_sharing(sources, size, threads)
     tables = [load_pages(segment, threads) for segment, _ in sources]
     members = Membership.of_species(sources, size, threads)
     return lambda features: count_shared(features, tables, members, Bar.of(1, 0, within=0))
@@ -49,13 +48,13 @@ def _count_words(features: Features, starts: I64, holders: I32, shared: I32) -> 
                 row[np.uint64(holder)] += 1
 
 
-def _word_sharing(sources: Sequence[Source], size: int) -> Sharing:
-    from taxobayes.methods.rdp.store import letters_of, sequences_in
+def _word_sharing(sources: Sequence[Source], size: int, threads: int) -> Sharing:
+    from taxobayes.methods.rdp.store import sequences_in
     from taxobayes.methods.rdp.words import WORDS, query_words
 
-    stored = sequences_in(sources)
-    words = query_words(ReadBatch.of([b""] * len(stored), list(map(letters_of, stored.values()))))
-    pairs = sorted_set(words.keys << 32 | np.repeat(list(stored), np.diff(words.starts)))
+    stored = sequences_in(sources, threads)
+    words = query_words(stored.reads(stored.numbers))
+    pairs = sorted_set(words.keys << 32 | np.repeat(stored.numbers, np.diff(words.starts)))
     starts, holders = starts_of(np.bincount(pairs >> 32, minlength=WORDS)), pairs.astype(np.int32)
 
     def count(features: Features) -> Hits:

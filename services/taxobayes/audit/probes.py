@@ -49,7 +49,7 @@ def by_default(
 ) -> Iterator[Probes]:
     """The earlier references where the database keeps them, or else reads of the new ones."""
     if keeps_sequences(before):
-        return _stored(before)
+        return _stored(before, threads)
     if references is None:
         raise UsageError(
             f"a {before.manifest.method} database keeps no sequence to use as probes. Give reads "
@@ -66,14 +66,14 @@ def by_default(
     return ordered_map(lambda genome: _cut(given[genome.id], genome, method), new, threads)
 
 
-def _stored(snapshot: Snapshot) -> Iterator[Probes]:
-    from taxobayes.methods.rdp.store import letters_of, sequences_in
+def _stored(snapshot: Snapshot, threads: int) -> Iterator[Probes]:
+    from taxobayes.methods.rdp.store import sequences_in
 
-    genomes, stored = snapshot.catalogue.genomes, sequences_in(snapshot.sources)
+    genomes, stored = snapshot.catalogue.genomes, sequences_in(snapshot.sources, threads)
     for first in range(0, len(genomes), _SEQUENCES_A_BATCH):
         rows = range(len(genomes))[first : first + _SEQUENCES_A_BATCH]
         ids = [genomes[row].id.encode() for row in rows]
-        yield Probes(ReadBatch.of(ids, [letters_of(stored[row]) for row in rows]))
+        yield Probes(ReadBatch.of(ids, [stored.letters(row) for row in rows]))
 
 
 def _cut(reference: Reference, genome: Genome, method: Method) -> Probes:

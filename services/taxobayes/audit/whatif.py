@@ -19,13 +19,12 @@ from taxobayes.core.parallel import ordered_map
 from taxobayes.core.scores import Features
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods.rdp.model import (
-    Counts,
     Model,
     Priors,
-    count_words,
-    derive_model,
+    classes_of,
     held_by,
     log_likelihood,
+    train,
 )
 from taxobayes.methods.rdp.search import Room, Trials, find_winners, score_leaders
 from taxobayes.methods.rdp.store import holders_in, sequences_in
@@ -106,13 +105,13 @@ def _offer(best: _Best, probe: int, which: int, score: np.float32, places: I64) 
 
 @kernel
 def _challenge(
-    counts: Counts, shift: _Shift, which: int, added: I64, probes: Probes, column: F32, best: _Best
+    model: Model, shift: _Shift, which: int, added: I64, probes: Probes, column: F32, best: _Best
 ) -> None:
     """Scores every probe for an enlarged class. `added` counts its new holders of each word, and
     then its new sequences."""
-    size, features = counts.sizes[which] + added[WORDS], probes.features
+    size, features = model.sizes[which] + added[WORDS], probes.features
     for word in probes.vocabulary:
-        held = held_by(counts, word, which) + added[word]
+        held = held_by(model, word, which) + added[word]
         column[word] = log_likelihood(shift.priors, word, held, size)
     for probe in range(best.classes.size):
         score = np.float32(0)
@@ -134,18 +133,16 @@ def _bounds(shift: _Shift, words: I64, score: float) -> tuple[float, float]:
 
 
 @inline
-def _rescore(counts: Counts, shift: _Shift, words: I64, which: int) -> np.float32:
+def _rescore(model: Model, shift: _Shift, words: I64, which: int) -> np.float32:
     score = np.float32(0)
     for word in words:
-        held = held_by(counts, word, which)
-        score += log_likelihood(shift.priors, word, held, counts.sizes[which])
+        held = held_by(model, word, which)
+        score += log_likelihood(shift.priors, word, held, model.sizes[which])
     return score
 
 
 @kernel
-def _settle(
-    model: Model, counts: Counts, shift: _Shift, probes: Probes, room: Room, old: F32, best: _Best
-) -> int:
+def _settle(model: Model, shift: _Shift, probes: Probes, room: Room, old: F32, best: _Best) -> int:
     """Brings the other classes into `best`, and returns how many probes had to be rescored."""
     rescored, features, standings = 0, probes.features, probes.standings
     for probe, leader in enumerate(standings.leaders):
@@ -161,12 +158,12 @@ def _settle(
             if score - fall > max(best.scores[probe], second + rise):
                 best.classes[probe] = leader
                 continue
-            _offer(best, probe, leader, _rescore(counts, shift, words, leader), shift.places)
+            _offer(best, probe, leader, _rescore(model, shift, words, leader), shift.places)
         rescored += 1
         score_leaders(model, words, score + rise - best.scores[probe], room, old)
         for which, enlarged in enumerate(shift.enlarged):
             if old[which] + rise >= best.scores[probe] and not enlarged and which != leader:
-                _offer(best, probe, which, _rescore(counts, shift, words, which), shift.places)
+                _offer(best, probe, which, _rescore(model, shift, words, which), shift.places)
     return rescored
 
 
@@ -174,11 +171,10 @@ class WhatIf:
     """One version of an rdp database, which is never changed. Safe to use from several threads."""
 
     def __init__(self, snapshot: Snapshot, threads: int) -> None:
-        self.catalogue, self.sequences = snapshot.catalogue, sequences_in(snapshot.sources)
-        self._threads, self._holders = threads, holders_in(snapshot)
-        priors = Priors.of(self._holders, len(self.sequences))
-        self._counts = count_words(self.sequences, self.catalogue.nodes, threads)
-        self._model = derive_model(self._counts, priors, threads)
+        self.catalogue, self.sequences = snapshot.catalogue, sequences_in(snapshot.sources, threads)
+        self._threads, self._holders, nodes = threads, holders_in(snapshot), self.catalogue.nodes
+        priors = Priors.of(self._holders, nodes.size)
+        self._model = train(self.sequences, nodes, priors, threads, counted=True)
         self._leanings, self._ties = leanings_of(priors.logs), Ties.of(self.catalogue.tree)
 
     def calls(self, batch: ReadBatch) -> I32:
@@ -190,11 +186,11 @@ class WhatIf:
 
     def ranking(self, letters: bytes) -> I32:
         """The classes, from the best for a sequence on the strand given to the worst."""
-        features = query_words(ReadBatch.of([b""], [letters]))
+        features = query_words(ReadBatch.unnamed([letters]))
         room, scores = self._scratch(features)
         score_leaders(self._model, features.keys, np.inf, room, scores)
         nodes = self._model.nodes
-        return nodes[np.argsort(-scores[: nodes.size], kind="stable")]
+        return nodes[np.lexsort((nodes, -scores[: nodes.size]))]
 
     def _scratch(self, features: Features) -> tuple[Room, F32]:
         longest = int(np.diff(features.starts).max(initial=0))
@@ -226,10 +222,10 @@ class WhatIf:
         for letters, node in additions:
             words = distinct_words(letters)
             holders[words] += 1
-            added[self._counts.nodes.tolist().index(node)].append(np.append(words, WORDS))
-        priors = Priors.of(holders, len(self.sequences) + len(additions))
-        enlarged = np.isin(np.arange(self._counts.nodes.size), list(added))
-        places = self._ties.places[self._counts.nodes]
+            added[int(classes_of(self._model, node))].append(np.append(words, WORDS))
+        priors = Priors.of(holders, self.catalogue.nodes.size + len(additions))
+        enlarged = np.isin(np.arange(self._model.nodes.size), list(added))
+        places = self._ties.places[self._model.nodes]
         shift = _Shift(priors, priors.logs - self._model.log_priors, enlarged, places)
         nodes, rescored = self._after(shift, added, probes)
         turned, features = self._turned(leanings_of(priors.logs), probes)
@@ -243,9 +239,9 @@ class WhatIf:
         column, scratch = np.empty(WORDS, np.float32), self._scratch(probes.features)
         for which, words in added.items():
             more = np.bincount(np.concatenate(words))
-            _challenge(self._counts, shift, which, more, probes, column, best)
-        rescored = _settle(self._model, self._counts, shift, probes, *scratch, best)
-        nodes = np.append(self._counts.nodes, np.int32(UNCLASSIFIED))
+            _challenge(self._model, shift, which, more, probes, column, best)
+        rescored = _settle(self._model, shift, probes, *scratch, best)
+        nodes = np.append(self._model.nodes, np.int32(UNCLASSIFIED))
         return Outcome(nodes[best.classes], rescored)
 
     def _turned(self, leanings: F32, probes: Probes) -> tuple[Bools, Features]:

@@ -3,143 +3,158 @@
 A read's candidates are its lineage from the root down, each with the trials that it won of 100.
 """
 
-import functools
+import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I32, I64, U8, starts_of
+from taxobayes.core.arrays import I64, U8, Bools, owners_of
 from taxobayes.core.batch import Heads
 from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Calls
 from taxobayes.core.tables import as_text
-from taxobayes.core.text import NEWLINE, SLACK, Texts, put_byte, put_text
+from taxobayes.core.text import SLACK, Texts, put_text
 from taxobayes.reports.cells import put_id
 from taxobayes.taxonomy.ranks import RANKS, SEVEN_RANKS, canonical_rank
-from taxobayes.taxonomy.tree import UNCLASSIFIED, Taxon, Tree
+from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
 
-_CONFIDENCES = Texts.of(str(trials / 100) for trials in range(101))
-_STRANDS = Texts.of(["", "\t", "\t-"])
-_NONE = -1  # in place of a depth, for a confidence of 0
-_EXTRA = 4  # the most bytes of a confidence, or of a row beside its id and cells
-
-Cell = tuple[str, int]  # some text, and the depth in the lineage whose confidence follows it
+# Every format's texts begin with these, so a number of trials is also the number of its text.
+_COMMON = [*(f"\t{trials / 100}" for trials in range(101)), "\t", "\t-", "\n", ""]
+_TAB, _REVERSED, _NEWLINE, _NOTHING = range(101, len(_COMMON))
 
 
 @kernel
-def _rows(
-    heads: Heads, calls: Calls, strands: I64, spans: I64, texts: Texts, depths: I64, out: U8
-) -> int:
-    """Each read has a text of _STRANDS, and the cells from spans[read, 0] up to spans[read, 1]."""
+def _rows(heads: Heads, texts: Texts, pieces: I64, out: U8) -> int:
+    """A read's row is its id, and then the texts that its row of `pieces` names."""
     at = 0
-    for read, strand in enumerate(strands):
-        at = put_text(out, put_id(out, at, heads, read), _STRANDS, strand)
-        for cell in range(spans[read, 0], spans[read, 1]):
-            won = 0 if depths[cell] == _NONE else calls.shared[calls.starts[read] + depths[cell]]
-            at = put_text(out, put_text(out, at, texts, cell), _CONFIDENCES, won)
-        at = put_byte(out, at, NEWLINE)
+    for read in range(pieces.shape[0]):
+        at = put_id(out, at, heads, read)
+        for piece in pieces[read]:
+            at = put_text(out, at, texts, piece)
     return at
 
 
-@functools.lru_cache(maxsize=1 << 16)
 def _name(text: str) -> str:
     """RDP's training sets put some names in quotation marks, which other programs expect."""
     inner = text.strip('"')
     return text if inner == as_text(inner) else as_text(text)
 
 
-def best_classes(calls: Calls) -> I32:
-    """The end of each read's lineage, whatever its confidence."""
-    last = np.where(np.diff(calls.starts), calls.starts[1:] - 1, -1)
-    return np.append(calls.species, np.int32(UNCLASSIFIED))[last]
+class _Lineages(NamedTuple):
+    """A row for each read and a column for each depth. The last column is past every lineage."""
+
+    nodes: I64  # UNCLASSIFIED past the end
+    won: I64
+
+    @classmethod
+    def of(cls, calls: Calls) -> "_Lineages":
+        lengths, reads = np.diff(calls.starts), owners_of(calls.starts)
+        shape = lengths.size, lengths.max(initial=1) + 1
+        lineages = cls(np.full(shape, UNCLASSIFIED), np.zeros(shape, np.int64))
+        depths = np.arange(reads.size) - calls.starts[reads]
+        lineages.nodes[reads, depths], lineages.won[reads, depths] = calls.species, calls.shared
+        return lineages
+
+    def lowest(self, chosen: Bools) -> tuple[I64, I64]:
+        """Each read's deepest chosen node and its trials, or else UNCLASSIFIED and 0."""
+        reads, depths = np.arange(len(chosen)), -1 - chosen[:, ::-1].argmax(axis=1)
+        return self.nodes[reads, depths], self.won[reads, depths]
+
+
+def _strands(calls: Calls) -> I64:
+    return np.where((np.diff(calls.starts) > 0) & (calls.strands > 0), _REVERSED, _TAB)
 
 
 class LineageFormat(ABC):
     header = b""
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree, self._known = tree, dict[int, tuple[bytes, I64]]()
+    def _keep(self, *groups: Iterable[str]) -> list[int]:
+        """Sets the format's own texts, and returns the number of the first of each group."""
+        lists = [_COMMON, *map(list, groups)]
+        self._texts = Texts.of(text for texts in lists for text in texts)
+        self._lengths = self._texts.lengths
+        return list(itertools.accumulate(map(len, lists[:-1])))
 
     @abstractmethod
-    def _cells(self, lineage: list[Taxon]) -> list[Cell]:
-        """The lineage begins with the root, or is empty."""
-
-    def _choose(self, calls: Calls) -> tuple[I32, I64]:
-        """For each read, the node to write, and its text in _STRANDS."""
-        nodes = best_classes(calls)
-        return nodes, 1 + ((nodes >= 0) & (calls.strands > 0)).astype(np.int64)
-
-    def _row(self, node: int) -> tuple[bytes, I64]:
-        """A node's cells end to end, and the length and depth of each."""
-        if node not in self._known:
-            path = self._tree.path(node) if node >= 0 else []
-            cells = self._cells([self._tree.taxa[step] for step in path])
-            sizes = np.array([(len(text.encode()), depth) for text, depth in cells], np.int64)
-            self._known[node] = "".join(text for text, _ in cells).encode(), sizes.reshape(-1, 2)
-        return self._known[node]
+    def _pieces(self, calls: Calls, lineages: _Lineages) -> list[I64]:
+        """Columns of the numbers of texts, with a row for each read."""
 
     def rows(self, heads: Heads, calls: Calls) -> memoryview:
-        nodes, strands = self._choose(calls)
-        distinct, which = np.unique(nodes, return_inverse=True)
-        rows = [self._row(node) for node in distinct.tolist()]
-        cells = np.concatenate([np.zeros((0, 2), np.int64), *(cells for _, cells in rows)])
-        data = bytearray().join([*(text for text, _ in rows), bytes(SLACK)])
-        texts, depths = (
-            Texts(np.frombuffer(data, np.uint8), starts_of(cells[:, 0])),
-            cells[:, 1].copy(),
-        )
-        starts = starts_of([len(cells) for _, cells in rows])
-        spans = np.column_stack([starts[which], starts[which + 1]])
-        size = np.diff(texts.starts[spans] + _EXTRA * spans).sum() + _EXTRA * nodes.size
-        out = np.empty(heads.ids.size + size + SLACK, np.uint8)
-        return out[: _rows(heads, calls, strands, spans, texts, depths, out)].data
+        ends = np.full(calls.nodes.size, _NEWLINE)
+        pieces = np.column_stack([*self._pieces(calls, _Lineages.of(calls)), ends]).copy()
+        out = np.empty(heads.ids.size + ends.size + self._lengths[pieces].sum() + SLACK, np.uint8)
+        return out[: _rows(heads, self._texts, pieces, out)].data
 
 
 class AllRankFormat(LineageFormat):
-    def _cells(self, lineage: list[Taxon]) -> list[Cell]:
-        below = enumerate(lineage[1:], 1)
-        cells = [(f"\t{_name(it.name)}\t{_name(it.rank)}\t", depth) for depth, it in below]
-        return [("\tRoot\trootrank\t", 0 if lineage else _NONE), *cells]
+    def __init__(self, tree: Tree) -> None:
+        ranks = {rank: _name(rank) for rank in {taxon.rank for taxon in tree.taxa}}
+        below = (f"\t{_name(taxon.name)}\t{ranks[taxon.rank]}" for taxon in tree.taxa[1:])
+        [self._taxa] = self._keep(["\tRoot\trootrank", *below])
+
+    def _pieces(self, calls: Calls, lineages: _Lineages) -> list[I64]:
+        lineages.nodes[:, 0], pieces = 0, [_strands(calls)]
+        for nodes, won in zip(lineages.nodes.T, lineages.won.T, strict=True):
+            pieces += [np.where(nodes >= 0, it, _NOTHING) for it in (self._taxa + nodes, won)]
+        return pieces
 
 
 class FixRankFormat(LineageFormat):
     """A rank that a lineage skips takes the next taxon down. Species are there if any class is."""
 
     def __init__(self, tree: Tree) -> None:
-        super().__init__(tree)
         has_species = any(taxon.rank == "species" for taxon in tree.taxa)
-        self._ranks = SEVEN_RANKS if has_species else SEVEN_RANKS[:-1]
+        self._wanted = SEVEN_RANKS if has_species else SEVEN_RANKS[:-1]
+        numbers = {rank: number for number, rank in enumerate(RANKS)}
+        self._ranks = np.array([*(numbers.get(canonical_rank(it), -1) for it in tree.taxa), -1])
+        names = ["Root", *(taxon.name for taxon in tree.taxa[1:])]
+        self._names, self._unnamed, self._labels = self._keep(
+            (f"\t{_name(name)}" for name in names),
+            ("\t" + as_text(f"unclassified_{name}") for name in names),
+            (f"\t{rank}" for rank in self._wanted),
+        )
 
-    def _cells(self, lineage: list[Taxon]) -> list[Cell]:
-        depths = {canonical_rank(taxon): depth for depth, taxon in enumerate(lineage)}
-        if "kingdom" in depths:
-            depths.setdefault("domain", depths["kingdom"])
-        name = as_text(f"unclassified_{lineage[-1].name if lineage[1:] else 'Root'}")
-        cells, depth = [], _NONE
-        for rank in reversed(self._ranks):
-            if rank in depths:
-                depth, name = depths[rank], _name(lineage[depths[rank]].name)
-            cells.append((f"\t{name}\t{rank}\t", depth))
-        return cells[::-1]
+    def _pieces(self, calls: Calls, lineages: _Lineages) -> list[I64]:
+        ranks, pieces = self._ranks[lineages.nodes], list[I64]()
+        names = self._unnamed + lineages.nodes.max(axis=1).clip(0)
+        won = np.zeros_like(names)
+        for place, rank in reversed(list(enumerate(self._wanted))):
+            for taken in ("kingdom", rank) if rank == "domain" else (rank,):
+                nodes, trials = lineages.lowest(ranks == RANKS.index(taken))
+                names = np.where(nodes >= 0, self._names + nodes, names)
+                won = np.where(nodes >= 0, trials, won)
+            pieces = [names, np.full_like(won, self._labels + place), won, *pieces]
+        return [_strands(calls), *pieces]
 
 
 class QiimeFormat(LineageFormat):
-    """The lineage down to the call, and the call's confidence."""
+    """The main ranks down to the call, or else all its lineage, and the call's confidence."""
 
     header = b"Feature ID\tTaxon\tConfidence\n"
 
-    def _choose(self, calls: Calls) -> tuple[I32, I64]:
-        return calls.nodes, np.zeros(calls.nodes.size, np.int64)
+    def __init__(self, tree: Tree) -> None:
+        steps = [(canonical_rank(taxon), taxon.name) for taxon in tree.taxa]
+        self._main = np.array([rank in RANKS for rank, _ in steps])
+        labels = [f"{rank[0]}__{name}" if rank in RANKS else name for rank, name in steps]
+        self._firsts, self._others, self._unassigned = self._keep(
+            (f"\t{as_text(it)}" for it in labels),
+            (as_text(f"; {it}") for it in labels),
+            ["\tUnassigned"],
+        )
 
-    def _cells(self, lineage: list[Taxon]) -> list[Cell]:
-        ranks = [canonical_rank(taxon) for taxon in lineage[1:]]
-        steps = list(zip(ranks, lineage[1:], strict=True))
-        names = [f"{rank[0]}__{taxon.name}" for rank, taxon in steps if rank in RANKS]
-        text = "; ".join(names or [taxon.name for _, taxon in steps]) or "Unassigned"
-        return [(f"\t{as_text(text)}\t", len(lineage) - 1)]
+    def _pieces(self, calls: Calls, lineages: _Lineages) -> list[I64]:
+        nodes = lineages.nodes
+        called = (nodes >= 0) & (nodes <= calls.nodes[:, None])
+        main = called & self._main[nodes]
+        shown = np.where(main.any(axis=1, keepdims=True), main, called & (nodes > 0))
+        labels = nodes + np.where(shown.cumsum(axis=1) > 1, self._others, self._firsts)
+        blank = np.where(shown.any(axis=1), _NOTHING, self._unassigned)
+        return [np.where(shown, labels, _NOTHING), blank, lineages.lowest(called)[1]]
 
 
-BOOTSTRAP_FORMATS: dict[str, type[LineageFormat]] = {
+BOOTSTRAP_FORMATS: dict[str, Callable[[Tree], LineageFormat]] = {
     "allrank.tsv": AllRankFormat,
     "fixrank.tsv": FixRankFormat,
     "qiime2.tsv": QiimeFormat,

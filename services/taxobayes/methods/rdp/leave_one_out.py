@@ -8,33 +8,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from taxobayes.core.batch import ReadBatch
 from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Calls, Features, Rule
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods.rdp.bootstrap import Clades, calls_of
 from taxobayes.methods.rdp.model import (
     IMPOSSIBLE,
-    Counts,
+    Model,
     Priors,
-    count_words,
-    derive_model,
+    classes_of,
     held_by,
     log_likelihood,
+    train,
 )
 from taxobayes.methods.rdp.search import TRIALS, Patch, Trials, find_winners
-from taxobayes.methods.rdp.store import holders_in, letters_of, sequences_in
+from taxobayes.methods.rdp.store import holders_in, sequences_in
 from taxobayes.methods.rdp.ties import Ties
 from taxobayes.methods.rdp.words import query_words
 
 
 @kernel
-def _fill_patch(counts: Counts, priors: Priors, features: Features, patch: Patch) -> None:
+def _fill_patch(model: Model, priors: Priors, features: Features, patch: Patch) -> None:
     for read, own in enumerate(patch.classes):
-        size = counts.sizes[own] - 1
+        size = model.sizes[own] - 1
         for i in range(features.starts[read], features.starts[read + 1]):
             word = features.keys[i]
-            held = held_by(counts, word, own) - 1
+            held = held_by(model, word, own) - 1
             patch.values[i] = log_likelihood(priors, word, held, size) if size else IMPOSSIBLE
 
 
@@ -42,11 +41,15 @@ class LeaveOneOut:
     """Safe to call from several threads."""
 
     def __init__(self, snapshot: Snapshot, threads: int) -> None:
-        self._catalogue, self._sequences = snapshot.catalogue, sequences_in(snapshot.sources)
-        others = max(len(self._sequences) - 1, 0)
+        self._catalogue, self._sequences = (
+            snapshot.catalogue,
+            sequences_in(snapshot.sources, threads),
+        )
+        others = max(len(self._catalogue.genomes) - 1, 0)
         self._priors = Priors.of(np.maximum(holders_in(snapshot) - 1, 0), others)
-        self._counts = count_words(self._sequences, self._catalogue.nodes, threads)
-        self._model = derive_model(self._counts, self._priors, threads)
+        nodes = self._catalogue.nodes
+        self._model = train(self._sequences, nodes, self._priors, threads, counted=True)
+        self._classes = classes_of(self._model, nodes)
         self._clades, self._ties = Clades.of(self._catalogue.tree), Ties.of(self._catalogue.tree)
 
     def calls(self, rows: Sequence[int], rule: Rule) -> Calls:
@@ -54,10 +57,8 @@ class LeaveOneOut:
 
         A call is the best class, whatever its confidence.
         """
-        letters = [letters_of(self._sequences[row]) for row in rows]
-        features = query_words(ReadBatch.of([b""] * len(rows), letters))
-        classes = np.searchsorted(self._counts.nodes, self._catalogue.nodes[list(rows)])
-        patch = Patch(classes, np.empty(features.keys.size, np.float32))
-        _fill_patch(self._counts, self._priors, features, patch)
+        features = query_words(self._sequences.reads(rows))
+        patch = Patch(self._classes[list(rows)], np.empty(features.keys.size, np.float32))
+        _fill_patch(self._model, self._priors, features, patch)
         trials = Trials(TRIALS, rule.min_words, self._ties)
         return calls_of(features, find_winners(self._model, features, trials, patch), self._clades)

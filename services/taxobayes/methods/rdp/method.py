@@ -15,9 +15,15 @@ from taxobayes.database.segment import Segment, SegmentWriter
 from taxobayes.database.snapshot import Snapshot, Source
 from taxobayes.methods.method import Judge, Method, Parameter, Scorer, Sketch
 from taxobayes.methods.rdp.bootstrap import Clades, best_of, calls_of
-from taxobayes.methods.rdp.model import Priors, count_words, derive_model, table_memory
+from taxobayes.methods.rdp.model import Priors, table_memory, train
 from taxobayes.methods.rdp.search import TRIALS, Trials, Winners, find_winners, round_starts
-from taxobayes.methods.rdp.store import CHUNK_BYTES, holders_in, sequences_in, write_sequences
+from taxobayes.methods.rdp.store import (
+    CHUNK_BYTES,
+    holders_in,
+    letters_in,
+    sequences_in,
+    write_sequences,
+)
 from taxobayes.methods.rdp.ties import Ties
 from taxobayes.methods.rdp.words import WORD_LENGTH, encode, leanings_of, query_words
 
@@ -55,15 +61,15 @@ class Rdp(Method):
         write_sequences([np.concatenate(slots[slot]) for slot in range(len(slots))], out)
 
     def merge(self, sources: Sequence[Source], out: SegmentWriter, resources: Resources) -> None:
-        found = sequences_in(sources)
-        write_sequences([found[slot] for slot in range(len(found))], out)
+        found = sequences_in(sources, resources.threads)
+        write_sequences([found.codes_of(slot) for slot in found.numbers], out)
 
     def merge_memory(self, segment: Segment) -> int:
-        return sum(segment.chunk_sizes("codes")) + 200 * segment.serials.size + CHUNK_BYTES
+        return letters_in(segment) + 200 * segment.serials.size + CHUNK_BYTES
 
     def scorer_memory(self, segment: Segment, rule: Rule) -> int:
-        """A letter brings at most one entry, which is held twice while the model loads."""
-        return self.merge_memory(segment) + 8 * sum(segment.chunk_sizes("codes"))
+        """A letter brings at most one entry, which is also listed while the model loads."""
+        return self.merge_memory(segment) + 8 * letters_in(segment)
 
     def class_memory(self, classes: int) -> int:
         return table_memory(classes)
@@ -84,8 +90,8 @@ class _Scorer:
 
     def __init__(self, snapshot: Snapshot, shard: int, threads: int) -> None:
         catalogue = snapshot.catalogue
-        counts = count_words(sequences_in(snapshot.sources_of(shard)), catalogue.nodes, threads)
-        self._model = derive_model(counts, priors_of(snapshot), threads)
+        sequences = sequences_in(snapshot.sources_of(shard), threads)
+        self._model = train(sequences, catalogue.nodes, priors_of(snapshot), threads)
         self._ties = Ties.of(catalogue.tree)
 
     def score(self, features: Features, rule: Rule) -> Runs:

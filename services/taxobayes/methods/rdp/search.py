@@ -1,38 +1,45 @@
 """Finds the best class for a query's words, and for each bootstrap sample of them.
 
-A *round* is the whole query (round 0) or one trial. Rounding is monotonic, so a block's ceilings,
-added in a round's order, are at least the score of each of its classes. Only a block whose sum
-reaches a round's best score so far is opened, and the result is that of scoring every class.
-
-Before that comes a cheaper test, in bytes: each word that a class lacks leaves it short of the
-ceiling by a known amount, and often every class of the block is too far short to win.
+A *round* is the whole query (round 0) or one trial. Its *bar* is the cost above which a class
+cannot reach the best score so far. A block is skipped if its floors add up to more than the bar.
+In the others, a class is scored only if the words that it lacks still leave it within the bar. So
+the result is that of scoring every class, of which only a few are scored.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import F32, F64, I32, I64, U8, starts_of
-from taxobayes.core.intrinsics import (
-    LANES,
-    add_rows,
-    copy_bytes,
-    equal_mask32,
-    expand_row,
-    least_sum,
-    mask_row,
-    prefetch,
-    trailing_zeros,
-)
+from taxobayes.core.arrays import F32, F64, I32, I64, U8, U32, starts_of
+from taxobayes.core.intrinsics import prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import Features
-from taxobayes.methods.rdp.model import IMPOSSIBLE, STEPS, Model, aligned, blocks_of, width_of
+from taxobayes.methods.rdp.model import (
+    IMPOSSIBLE,
+    STEPS,
+    STRIPE,
+    Model,
+    aligned,
+    score_of,
+    width_of,
+)
+from taxobayes.methods.rdp.rows import (
+    LANES,
+    WIDE_LANES,
+    add_rows,
+    add_wide_rows,
+    at_most,
+    expand_cells,
+    sharing_bits,
+    small_sums,
+)
 from taxobayes.methods.rdp.ties import Ties, wins_tie
 from taxobayes.methods.rdp.words import WORDS
 from taxobayes.taxonomy.tree import UNCLASSIFIED
 
 TRIALS = 100
-_LEADERS = 6  # blocks that are taken in order of promise
+_MOST_ROUNDS = 4 * LANES
+_NO_BAR = (1 << 32) - 1
 _SKEW = 16  # keeps one block's limits from all falling in the same few sets of the CPU's cache
 _MULTIPLIER, _MODULUS = 0x5DEECE66D, 1 << 48  # of java.util.Random
 
@@ -71,169 +78,230 @@ class Room(NamedTuple):
     """Scratch space for one read."""
 
     edges: I64  # where each round's draws start
-    draws: I64  # places in the read's list of words
-    limits: F32  # round after round, the sum of each block's ceilings, and then _SKEW more
-    tile: F32  # word after word, the log-likelihoods of the open block
-    sums: F32  # for each lane
-    best: F32  # for each round, the highest score so far
-    rounds: I64  # those in which the open block competes
-    hopes: I32  # for each block still to open, the rounds that it might win after the first block
-    shortfalls: U8  # word after word, for each lane
+    draws: I64  # places in the read's list of words, times LANES
+    drawn: I64  # the words there, times WIDE_LANES
+    limits: U32  # round after round, the sum of each block's floors, and then _SKEW more
+    best: F32  # for each round, the highest score so far,
+    winners: I64  # its class,
+    bars: I64  # and its bar
+    open: I64  # for each run of LANES blocks, a bit for each that is within some round's bar
+    hopes: U32  # by run and round, a bit for each block that is within that round's bar
+    rounds: I64  # those in which the block in hand competes
+    tile: U8  # place after place, how much each class of that block costs above the floor, at least
+    sums: U32  # of the tile, for each class
+    values: F32  # one class's log-likelihoods
 
     @classmethod
     def of(cls, model: Model, words: int, trials: int = 0, min_words: int = 0) -> "Room":
-        draws = words + trials * max(words // 8, min_words)
+        rounds, width = trials + 1, model.floors.size // WORDS
+        draws, drawn = np.empty((2, words + trials * max(words // 8, min_words)), np.int64)
         return cls(
-            np.zeros(trials + 2, np.int64),
-            np.empty(draws, np.int64),
-            aligned((trials + 1) * (model.ceilings.size // WORDS + _SKEW)),
-            aligned(words * LANES),
-            np.empty(LANES, np.float32),
-            np.empty(trials + 1, np.float32),
-            np.empty(trials + 1, np.int64),
-            np.empty(model.ceilings.size // WORDS, np.int32),
-            aligned(words * LANES // 4).view(np.uint8),
+            edges=np.zeros(rounds + 1, np.int64),
+            draws=draws,
+            drawn=drawn,
+            limits=aligned(rounds * (width + _SKEW), np.uint32),
+            best=np.empty(rounds, np.float32),
+            winners=np.empty(rounds, np.int64),
+            bars=np.empty(rounds, np.int64),
+            open=np.empty(width // LANES, np.int64),
+            hopes=np.zeros(width // LANES * _MOST_ROUNDS, np.uint32),
+            rounds=np.empty(rounds, np.int64),
+            tile=aligned(words * LANES, np.uint8),
+            sums=aligned(LANES, np.uint32),
+            values=np.empty(max(words, min_words), np.float32),
         )
 
 
 @inline
-def _draw(words: int, trials: Trials, room: Room) -> None:
+def _span(round: int, room: Room) -> slice:
+    """Of a round's draws."""
+    return slice(room.edges[np.uint64(round)], room.edges[np.uint64(round + 1)])
+
+
+@inline
+def _limit_at(block: int, round: int, room: Room) -> np.uint64:
+    return np.uint64(round * (room.open.size * LANES + _SKEW) + block)
+
+
+@inline
+def _blocks(model: Model) -> int:
+    return (model.nodes.size + LANES - 1) // LANES
+
+
+@inline
+def _draw(words: int, min_words: int, room: Room) -> None:
     """The places that the RDP classifier draws, which depend only on the number of words."""
     for place in range(words):
-        room.draws[place] = place
-    for round in range(trials.number + 1):
-        room.edges[round + 1] = words + round * max(words // 8, trials.min_words)
+        room.draws[place] = place * LANES
+    for round in range(room.best.size):
+        room.edges[round + 1] = words + round * max(words // 8, min_words)
     state, at = 1 ^ _MULTIPLIER, words
     while at < room.edges[-1]:
         state = (state * _MULTIPLIER + 11) & (_MODULUS - 1)
         bits = state >> 17
         if words & words - 1 == 0:
-            room.draws[at] = words * bits >> 31
+            room.draws[at] = (words * bits >> 31) * LANES
             at += 1
         else:
-            room.draws[at] = np.uint32(bits) % np.uint32(words)
-            at += bits - room.draws[at] + words - 1 < 1 << 31
+            place = int(np.uint32(bits) % np.uint32(words))
+            room.draws[at] = place * LANES
+            at += bits - place + words - 1 < 1 << 31
 
 
 @inline
-def _add_ceilings(model: Model, words: I64, room: Room) -> int:
-    """Fills in the limits, and returns the most promising block."""
-    width = width_of(model)
-    for word in words:
-        for lane in range(0, width, 16):
-            prefetch(model.ceilings, word * width + lane)
-    for lane in range(0, width, LANES):
-        for i, word in enumerate(words):
-            copy_bytes(room.tile, i * LANES, model.ceilings, word * width + lane, 4 * LANES)
+def _begin(model: Model, words: I64, min_words: int, room: Room) -> int:
+    """Fills in the draws and the limits, and returns the most promising block."""
+    for first in range(0, model.floors.size, WIDE_LANES * WORDS):
+        for word in words:
+            prefetch(model.floors, first + word * WIDE_LANES)
+    if words.size != room.edges[1]:
+        _draw(words.size, min_words, room)
+    for i, place in enumerate(room.draws[: room.edges[-1]]):
+        room.drawn[i] = words[np.uint64(place) // np.uint64(LANES)] * WIDE_LANES
+    for block in range(0, _blocks(model), WIDE_LANES):
+        floors = model.floors[block * WORDS :]
         for round in range(room.best.size):
-            draws = room.draws[room.edges[round] : room.edges[round + 1]]
-            add_rows(room.limits, round * (width + _SKEW) + lane, room.tile, draws, LANES)
-    best = 0
-    for block in range(blocks_of(model)):
-        best = block if room.limits[block] > room.limits[best] else best
+            add_wide_rows(
+                room.limits, _limit_at(block, round, room), floors, room.drawn[_span(round, room)]
+            )
+    room.best[:], room.winners[:], room.bars[:], best = IMPOSSIBLE, -1, _NO_BAR, 0
+    for block in range(_blocks(model)):
+        best = block if room.limits[block] < room.limits[best] else best
     return best
 
 
 @inline
-def _open(model: Model, block: int, words: I64, places: I64, room: Room) -> None:
-    """Fills the tile's rows for some places in the list of words."""
-    cells, blocks, log_sizes = (
-        model.cells[block:],
-        blocks_of(model),
-        model.log_sizes[block * LANES :],
-    )
-    for place in places:
-        prefetch(cells, words[np.uint64(place)] * blocks)
-    for place in places:
-        word = words[np.uint64(place)]
-        entry = model.firsts[np.uint64(word)] + (cells[np.uint64(word * blocks)] >> LANES)
-        prefetch(model.entries, entry)
-        prefetch(model.entries, entry + 16)
-    for place in places:
-        word, row = words[np.uint64(place)], room.tile[np.uint64(place * LANES) :]
-        cell = cells[np.uint64(word * blocks)]
-        entry = model.firsts[np.uint64(word)] + (cell >> LANES)
-        expand_row(row, model.entries, entry, cell, model.log_priors[np.uint64(word)], log_sizes)
+def _bar(score: float | np.float32, words: int) -> int:
+    """With room for all that rounding can add to a sum of so many log-likelihoods."""
+    bar = STEPS * (words * 2.0**-16 - score) * (1 + words * 2.0**-22)
+    return int(min(bar, _NO_BAR)) if words < 1 << 22 else _NO_BAR
+
+
+@inline
+def _offer(model: Model, which: int, score: np.float32, round: int, ties: Ties, room: Room) -> None:
+    if score > room.best[round]:
+        room.best[round], room.winners[round] = score, which
+        room.bars[round] = _bar(score, room.edges[round + 1] - room.edges[round])
+    elif score == room.best[round] > IMPOSSIBLE and wins_tie(
+        ties, round, model.nodes[which], model.nodes[room.winners[round]]
+    ):
+        room.winners[round] = which
+
+
+@inline
+def _offer_everywhere(model: Model, which: int, values: F32, ties: Ties, room: Room) -> None:
+    """Enters a class in every round, given its log-likelihood for each place."""
+    for round in range(room.best.size):
+        score = np.float32(0)
+        for place in room.draws[_span(round, room)]:
+            score += values[np.uint64(place) // np.uint64(LANES)]
+        _offer(model, which, score, round, ties, room)
+
+
+@inline
+def _fill_tile(model: Model, block: int, round: int, room: Room) -> None:
+    """A row for each of a round's draws. Those of round 0 are the places, and so serve all."""
+    cells, handicaps = model.cells[block:].view(np.uint8), model.handicaps[block * LANES :]
+    words = room.drawn[_span(round, room)]
+    expand_cells(room.tile, cells, words, width_of(model) // STRIPE, handicaps)
+
+
+@inline
+def _slack(block: int, round: int, room: Room) -> int:
+    return room.bars[np.uint64(round)] - np.int64(room.limits[_limit_at(block, round, room)])  # type: ignore[no-any-return]
+
+
+@inline
+def _within(lanes: int, slack: int, room: Room) -> int:
+    return lanes & at_most(room.sums, 0, slack) if slack >= 0 else 0
+
+
+@inline
+def _screen(lanes: int, rows: I64, slack: int, room: Room) -> int:
+    """Those of some lanes whose rows of the tile add up to at most the slack."""
+    if slack < 0 or (slack < 255 and not lanes & small_sums(room.tile, rows, slack)):
+        return 0
+    add_rows(room.sums, 0, room.tile, rows)
+    return _within(lanes, slack, room)
+
+
+@inline
+def _lanes(model: Model, block: int) -> int:
+    """A bit for each class of a block."""
+    return (1 << min(model.nodes.size - block * LANES, LANES)) - 1
+
+
+@inline
+def _cheapest(lanes: int, sums: U32) -> int:
+    best = trailing_zeros(lanes)
+    while lanes:
+        lane, lanes = trailing_zeros(lanes), lanes & lanes - 1
+        best = lane if sums[lane] < sums[best] else best
+    return best  # type: ignore[no-any-return]
+
+
+@inline
+def _lane_of(which: int, block: int) -> int:
+    return (which // LANES == block) << which % LANES
+
+
+@inline
+def _contest(model: Model, block: int, rounds: I64, entered: int, ties: Ties, room: Room) -> None:
+    """Lets a block's classes compete in some rounds, but for those with a bit in `entered`."""
+    whole = rounds.size * (room.edges[-1] - room.edges[-2]) >= room.edges[1]
+    for i, round in enumerate(rounds):
+        if i == 0 or not whole:
+            _fill_tile(model, block, 0 if whole else round, room)
+        rows = room.draws[_span(round, room)]
+        rows = rows if whole else room.draws[: rows.size]
+        lanes = _screen(_lanes(model, block) & ~entered, rows, _slack(block, round, room), room)
+        while lanes:
+            lane = _cheapest(lanes, room.sums)
+            which = block * LANES + lane
+            _offer(
+                model,
+                which,
+                score_of(model, which, room.drawn[_span(round, room)], room.values),
+                round,
+                ties,
+                room,
+            )
+            lanes = _within(lanes ^ 1 << lane, _slack(block, round, room), room)
+
+
+@inline
+def _find_hopes(first: int, end: int, room: Room) -> None:
+    for run in range(room.open.size):
+        hopes, blocks = room.hopes[run * _MOST_ROUNDS :], 0
+        hopes[:_MOST_ROUNDS] = 0
+        for round in range(first, end):
+            at = _limit_at(run * LANES, round, room)
+            hopes[np.uint64(round)] = within = at_most(room.limits, at, room.bars[np.uint64(round)])
+            blocks |= within
+        room.open[run] = blocks
 
 
 @inline
 def _promising(block: int, room: Room) -> int:
-    """Lists the rounds that a class of the block might win, and returns their number."""
-    limits, width, best, count = room.limits[block:], room.hopes.size + _SKEW, room.best, 0
-    for round in range(best.size):
-        room.rounds[np.uint64(count)] = round
-        count += limits[np.uint64(round * width)] >= best[round]
+    """Lists the rounds in which the block is still within the bar, and returns how many."""
+    count = 0
+    for first in range(0, room.best.size, LANES):
+        rounds = sharing_bits(room.hopes, block // LANES * _MOST_ROUNDS + first, 1 << block % LANES)
+        while rounds:
+            round, rounds = first + trailing_zeros(rounds), rounds & rounds - 1
+            room.rounds[np.uint64(count)] = round
+            count += _slack(block, round, room) >= 0
     return count
 
 
 @inline
-def _fall_short(model: Model, block: int, words: I64, places: I64, room: Room) -> None:
-    """Fills the rows of shortfalls for some places in the list of words."""
-    handicaps = model.handicaps[block * LANES :]
-    cells, blocks = model.cells[block:], blocks_of(model)
-    gaps, width = model.gaps[block:], width_of(model)
-    for place in places:
-        word = words[np.uint64(place)]
-        cell, gap = cells[np.uint64(word * blocks)], gaps[np.uint64(word * width)]
-        mask_row(room.shortfalls, place * LANES, cell, gap, handicaps)
-
-
-@inline
-def _is_whole(rounds: int, room: Room) -> bool:
-    """Whether some rounds draw so many words that it is quicker to take every word once."""
-    return rounds * (room.edges[-1] - room.edges[-2]) >= room.edges[1]  # type: ignore[no-any-return]
-
-
-@inline
-def _screen(model: Model, block: int, words: I64, count: int, room: Room) -> int:
-    """Strikes off the listed rounds in which every class falls too far short."""
-    whole, kept = _is_whole(count, room), 0
-    if whole:
-        _fall_short(model, block, words, room.draws[: words.size], room)
-    for round in room.rounds[:count]:
-        draws, best = room.draws[room.edges[round] : room.edges[round + 1]], room.best[round]
-        if not whole:
-            _fall_short(model, block, words, draws, room)
-        rounding = draws.size * (1 - best) * 2.0**-18  # well above that of any of these sums
-        lead = room.limits[round * (room.hopes.size + _SKEW) + block] - best + rounding
-        room.rounds[np.uint64(kept)] = round
-        kept += least_sum(room.shortfalls, draws) <= STEPS * lead
-    return kept
-
-
-@inline
-def _contest(round: int, rivals: I32, draws: I64, room: Room, ties: Ties, nodes: I32) -> None:
-    """Lets the classes of the open block compete in one round."""
-    top = add_rows(room.sums, 0, room.tile, draws, LANES)
-    if top >= room.best[round] and top > IMPOSSIBLE:
-        lanes = equal_mask32(room.sums.view(np.int32), 0, np.float32(top).view(np.int32))
-        while lanes:
-            rival, lanes = rivals[trailing_zeros(lanes)], lanes & lanes - 1
-            if top > room.best[round] or wins_tie(ties, round, rival, nodes[round]):
-                nodes[round], room.best[round] = rival, top
-
-
-@inline
-def _count_hopes(room: Room) -> None:
-    hopes = room.hopes
-    hopes[:] = 0
-    for round, best in enumerate(room.best):
-        limits = room.limits[round * (hopes.size + _SKEW) :]
-        for block in range(hopes.size):
-            hopes[block] += limits[block] >= best
-
-
-@inline
-def _next_block(hopes: I32, blocks: int, step: int, last: int) -> int:
-    """The most hopeful blocks go first, to raise the bar for the rest. Returns -1 at the end."""
-    if step <= _LEADERS:
-        chosen = 0
-        for block in range(blocks):
-            chosen = block if hopes[block] > hopes[chosen] else chosen
-        return chosen if hopes[chosen] else -1
-    for block in range(0 if step == _LEADERS + 1 else last, blocks):
-        if hopes[block]:
-            return block
+def _next_block(model: Model, block: int, room: Room) -> int:
+    """Strikes off a block, and returns the first that is left, or -1."""
+    room.open[block // LANES] &= ~(1 << block % LANES)
+    for run, blocks in enumerate(room.open):
+        if blocks:
+            block = run * LANES + trailing_zeros(blocks)
+            return block if block < _blocks(model) else -1
     return -1
 
 
@@ -241,39 +309,34 @@ def _next_block(hopes: I32, blocks: int, step: int, last: int) -> int:
 def _search(
     model: Model, features: Features, trials: Trials, patch: Patch, room: Room, out: Winners
 ) -> None:
+    """The whole query goes first, because its winner sets a high bar in most trials."""
     for read in range(features.starts.size - 1):
         words = features.keys[features.starts[read] : features.starts[read + 1]]
         if not words.size:
             continue
-        if words.size != room.edges[1]:
-            _draw(words.size, trials, room)
-        nodes, room.best[:] = out.nodes[out.starts[read] :], IMPOSSIBLE
-        block, step = _add_ceilings(model, words, room), 0
-        if patch.classes.size:  # its block goes first, where no ceiling can rule it out
-            block = patch.classes[read] // LANES
-        while block >= 0:
-            count = _promising(block, room)
-            if step and count:
-                count = _screen(model, block, words, count, room)
-            rounds, rivals = room.rounds[:count], model.nodes[block * LANES :]
-            whole = _is_whole(count, room)
-            if whole:
-                _open(model, block, words, room.draws[: words.size], room)
-            if patch.classes.size and step == 0:
-                lane, values = patch.classes[read] % LANES, patch.values[features.starts[read] :]
-                for i in range(words.size):
-                    room.tile[i * LANES + lane] = values[i]
-            for round in rounds:
-                draws = room.draws[room.edges[round] : room.edges[round + 1]]
-                if not whole:
-                    _open(model, block, words, draws, room)
-                _contest(round, rivals, draws, room, trials.ties, nodes)
-            if step == 0:
-                _count_hopes(room)
-            room.hopes[block], step = 0, step + 1
-            block = _next_block(room.hopes, blocks_of(model), step, block)
-        for round, score in enumerate(room.best):
-            out.scores[out.starts[read] + round] = score
+        start = _begin(model, words, trials.min_words, room)
+        patched = leader = patch.classes[read] if patch.classes.size else -1
+        values = patch.values[features.starts[read] :]
+        for first, end in ((0, 1), (1, room.best.size)):
+            if first == end:
+                break
+            if first:
+                leader, values = room.winners[0] if room.winners[0] != patched else -1, room.values
+            if leader >= 0:
+                if first:
+                    score_of(model, leader, room.drawn[: words.size], values)
+                _offer_everywhere(model, leader, values, trials.ties, room)
+            block = start
+            _find_hopes(first, end, room)
+            while block >= 0:
+                entered = _lane_of(patched, block) | _lane_of(leader, block)
+                rounds = room.rounds[: _promising(block, room)]
+                _contest(model, block, rounds, entered, trials.ties, room)
+                block = _next_block(model, block, room)
+            start = max(room.winners[0], 0) // LANES
+        for round, which in enumerate(room.winners):
+            out.nodes[out.starts[read] + round] = model.nodes[which] if which >= 0 else -1
+            out.scores[out.starts[read] + round] = room.best[round]
 
 
 def round_starts(features: Features, trials: int) -> I64:
@@ -294,14 +357,19 @@ def find_winners(
 
 @kernel
 def score_leaders(model: Model, words: I64, window: float, room: Room, scores: F32) -> None:
-    """Each lane's score for one query. One more than `window` below the best may be -inf."""
-    room.edges[1], scores[:] = words.size, IMPOSSIBLE
-    draws = room.draws[: words.size]
-    for place in range(words.size):
-        draws[place] = place
-    first, blocks, best = _add_ceilings(model, words, room), blocks_of(model), IMPOSSIBLE
-    for step in range(blocks):
-        block = (first + step) % blocks
-        if room.limits[block] >= best - window:
-            _open(model, block, words, draws, room)
-            best = max(best, add_rows(scores, block * LANES, room.tile, draws, LANES))
+    """Each class's score for one query. One more than `window` below the best may be -inf."""
+    first, scores[:] = _begin(model, words, 0, room), IMPOSSIBLE
+    for step in range(_blocks(model)):
+        block = first + step - _blocks(model) * (first + step >= _blocks(model))
+        if room.limits[block] <= room.bars[0]:
+            _fill_tile(model, block, 0, room)
+            lanes = _screen(
+                _lanes(model, block), room.draws[: words.size], _slack(block, 0, room), room
+            )
+            while lanes:
+                lane = _cheapest(lanes, room.sums)
+                score = scores[block * LANES + lane] = score_of(
+                    model, block * LANES + lane, room.drawn[: words.size], room.values
+                )
+                room.bars[0] = min(room.bars[0], _bar(score - window, words.size))
+                lanes = _within(lanes ^ 1 << lane, _slack(block, 0, room), room)

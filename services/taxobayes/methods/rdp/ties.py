@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I64
+from taxobayes.core.arrays import I64, end_to_end, owners_of
 from taxobayes.core.kernels import inline
 from taxobayes.taxonomy.tree import Tree
 
@@ -22,25 +22,32 @@ class Ties(NamedTuple):
     @functools.lru_cache(maxsize=1)  # the judge and each shard ask in turn
     def of(cls, tree: Tree) -> "Ties":
         digests, children = [bytes(8)], defaultdict(list)
+        names = [taxon.name for taxon in tree.taxa]
+        codes = _java_hashes(names).tolist()
         for node, parent in enumerate(tree.parents[1:].tolist(), 1):
-            name = tree.taxa[node].name
-            digests.append(hashlib.sha256(digests[parent] + name.encode()).digest()[:8])
-            children[parent].append((_java_hash(name), node))
+            digests.append(hashlib.sha256(digests[parent] + names[node].encode()).digest()[:8])
+            children[parent].append((codes[node], node))
         walk, stack = [], [0]
         while stack:
             walk.append(stack.pop())
-            below = children[walk[-1]]
-            slots = max(16, 1 << ((4 * len(below) - 1) // 3).bit_length())
-            stack += [node for _, node in sorted((it % slots, node) for it, node in below)][::-1]
+            if below := children.get(walk[-1]):
+                slots = max(16, 1 << ((4 * len(below) - 1) // 3).bit_length())
+                stack += [node for _, node in sorted((it % slots, node) for it, node in below)][
+                    ::-1
+                ]
         return cls(np.argsort(walk), np.frombuffer(b"".join(digests), "<i8").astype(np.int64))
 
 
-def _java_hash(name: str) -> int:
+def _java_hashes(names: list[str]) -> I64:
     """The RDP classifier keeps a taxon's children in a java.util.HashMap, under their names."""
-    code = 0
-    for unit in memoryview(name.encode("utf-16")).cast("H")[1:]:
-        code = 31 * code + unit & 0xFFFFFFFF
-    return code ^ code >> 16
+    text, starts = end_to_end([name.encode("utf-16-le") for name in names])
+    units, owners = text.view("<u2"), owners_of(starts // 2)
+    powers = np.uint32(31) ** (starts[owners + 1] // 2 - 1 - np.arange(units.size)).astype(
+        np.uint32
+    )
+    codes = np.zeros(len(names), np.uint32)
+    np.add.at(codes, owners, units * powers)
+    return (codes ^ codes >> 16).astype(np.int64)
 
 
 @inline

@@ -1,10 +1,12 @@
 """From letters to words: overlapping 8-mers of one strand, as numbers below 65,536."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from taxobayes.core.arrays import F32, I32, I64, U8
+from taxobayes.core.arrays import F32, I32, I64, U8, starts_of
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.scores import Features
@@ -18,15 +20,40 @@ LEAST_LETTERS, LEAST_WORDS = 50, 42  # of a query
 _CODES = np.full(256, UNKNOWN, np.uint8)
 _CODES[list(b"ATUGCatugc")] = [0, 1, 1, 2, 3] * 2
 _CODES[list(b"-.~")] = _GAP
-_DIGITS = np.arange(WORDS)[:, None] >> 2 * np.arange(WORD_LENGTH) & 3
-_REVERSE_COMPLEMENTS = ((_DIGITS ^ 1) << 2 * np.arange(WORD_LENGTH)[::-1]).sum(axis=1)
+# With an axis for each base of a word, a transposition reverses the word.
+_REVERSE_COMPLEMENTS = (np.arange(WORDS) ^ 0x5555).reshape([4] * WORD_LENGTH).T.ravel()
 
 
 class Coded(NamedTuple):
-    """Sequences without gaps, end to end, as indices into LETTERS."""
+    """Sequences without gaps, as indices into LETTERS. Each ends with UNKNOWN, or is absent."""
 
     codes: U8
     starts: I64
+    ends: I64
+
+    @classmethod
+    def of(cls, codes: U8, lengths: ArrayLike) -> "Coded":
+        """Of sequences that lie end to end."""
+        starts = starts_of(lengths)
+        return cls(codes, starts[:-1], starts[1:])
+
+    @property
+    def lengths(self) -> I64:
+        return self.ends - self.starts
+
+    @property
+    def numbers(self) -> I64:
+        """Of those that are present."""
+        return np.flatnonzero(self.lengths)
+
+    def codes_of(self, number: int) -> U8:
+        return self.codes[self.starts[number] : self.ends[number]]
+
+    def letters(self, number: int) -> bytes:
+        return self.codes_of(number)[:-1].tobytes().translate(LETTERS.ljust(256))
+
+    def reads(self, numbers: Iterable[int]) -> ReadBatch:
+        return ReadBatch.unnamed([self.letters(number) for number in numbers])
 
 
 @inline
@@ -124,7 +151,7 @@ def query_words(batch: ReadBatch, leanings: F32 | None = None) -> Features:
 def _count_holders(sequences: Coded, chosen: I64, seen: I32, counts: I32) -> None:
     for i, sequence in enumerate(chosen):
         word = run = 0
-        for code in sequences.codes[sequences.starts[sequence] : sequences.starts[sequence + 1]]:
+        for code in sequences.codes[sequences.starts[sequence] : sequences.ends[sequence]]:
             word, run = shift_in(word, run, code)
             if run >= WORD_LENGTH:
                 counts[word] += seen[word] != i
@@ -140,5 +167,5 @@ def count_holders(sequences: Coded, chosen: I64) -> I32:
 
 def distinct_words(letters: bytes) -> I64:
     """Those of a training sequence, rising."""
-    codes, _ = encode(ReadBatch.of([b""], [letters]))
-    return np.flatnonzero(count_holders(Coded(codes, np.array([0, codes.size])), np.arange(1)))
+    codes, _ = encode(ReadBatch.unnamed([letters]))
+    return np.flatnonzero(count_holders(Coded.of(codes, [codes.size]), np.arange(1)))
