@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from taxobayes.cli import run
-from taxobayes.core.errors import InputError
+from taxobayes.core.errors import InputError, UsageError
 from taxobayes.core.tables import line_of
 from taxobayes.references.downloads import DownloadError, Mirror
 from taxobayes.references.fetch import fetch, plan_fetch
@@ -121,10 +121,14 @@ def test_choice(site, tmp_path, choice, numbers):
 
 @pytest.mark.parametrize(
     ("clade", "message"),
-    [("Bacillus", r"1386 \(in Bacteria\) or 55087"), ("Nemo", "no taxon"), ("2759", "no genome")],
+    [
+        ("Bacillus", r"1386 \(genus in Bacteria\), 55087"),
+        ("Nemo", "no taxon"),
+        ("2759", "no genome"),
+    ],
 )
 def test_bad_choice(site, tmp_path, clade, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises((InputError, UsageError), match=message):
         plan(site, tmp_path, clades=[clade])
 
 

@@ -48,7 +48,8 @@ def test_synonyms_line_endings_and_no_merges(folder):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("7\t|\t2", "nodes.dmp line 14: expected 3"),
+        ("7\t|\t2", "nodes.dmp line 14: is cut short"),
+        ("7\t|\t2\n", "nodes.dmp line 14: expected 3"),
         ("x7\t|\t2\t|\tgenus\t|", "line 14: 'x7' is not a taxid"),
         ("2147483648\t|\t2\t|\tgenus\t|", "is not a taxid"),
         ("7\t|\t2\t|\tgenus\t|", "names.dmp: taxid 7 has no scientific name"),

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from taxobayes.core.errors import DatabaseError, InputError
 from taxobayes.taxonomy.ranks import ancestors_at
+from taxobayes.taxonomy.strings import Strings
 from taxobayes.taxonomy.taxonomy import Taxonomy
-from taxobayes.taxonomy.texts import Texts
 from taxobayes.taxonomy.tree import ROOT, Taxon, Tree
 from tests.taxonomy.examples import TAXA, TAXONOMY
 
@@ -67,5 +67,5 @@ def test_domains_under_old_and_new_ranks():
 @given(st.lists(st.text(), min_size=1), st.randoms())
 def test_texts_match_a_list(strings, rng):
     rows = rng.choices(range(len(strings)), k=5)
-    taken = Texts.of(strings).take(np.array(rows))
+    taken = Strings.of(strings).take(np.array(rows))
     assert [taken.get(row) for row in range(5)] == [strings[row] for row in rows]

@@ -16,9 +16,10 @@ from taxobayes.database import contents
 from taxobayes.database.diff import Diff, compare
 from taxobayes.database.listings import GenomeRow, Version, genome_rows, versions_in
 from taxobayes.database.manifest import Manifest
-from taxobayes.database.snapshot import Snapshot, split_version
+from taxobayes.database.snapshot import Snapshot, folder_of, split_version
 from taxobayes.database.transaction import check_vacant
 from taxobayes.methods import method_named
+from taxobayes.references.cells import parse_taxid
 from taxobayes.references.reference import References
 from taxobayes.references.sources import open_references, read_labels
 from taxobayes.taxonomy.labels import Label, parse_lineage
@@ -37,7 +38,12 @@ def label_of(given: int | str) -> Label:
     """A taxid, or a lineage such as `d__Bacteria;...;s__Escherichia coli`."""
     if re.search("[\ud800-\udfff]", str(given)):  # how Python holds an argument's stray bytes
         raise InputError(f"the label {given!r} is not UTF-8 text")
-    return int(given) if str(given).strip().isdecimal() else parse_lineage(str(given))
+    if re.search("__|[;|]", text := str(given).strip()):
+        return parse_lineage(text)
+    try:
+        return parse_taxid(text)
+    except ValueError as error:
+        raise InputError(f"{error}, nor a lineage such as d__Bacteria;...;s__X y") from None
 
 
 def build(
@@ -61,7 +67,7 @@ def build(
     With `shard`, from 1 to `shards`, it builds that piece alone, for `finalise` to join.
     """
     resources = Resources.of(threads, max_memory)
-    shop = Workshop(Path(database), method_named(method, parameters), resources, progress)
+    shop = Workshop(folder_of(database), method_named(method, parameters), resources, progress)
     admission = Admission(False, skip_duplicates, include_predicted)
     check_vacant(shop.folder)
     files = Path(genomes), optional_path(taxonomy), optional_path(labels)
@@ -83,7 +89,7 @@ def finalise(
     """Joins the pieces that `build` left in `database`, or in `others`, into `database`."""
     admission, resources = Admission(False, skip_duplicates), Resources.of(threads, max_memory)
     return building.finalise(
-        Path(database), list(map(Path, others)), admission, resources, progress
+        folder_of(database), list(map(Path, others)), admission, resources, progress
     )
 
 

@@ -21,7 +21,7 @@ def demo(folder: Path) -> None:
     The first run on a machine also compiles the kernels.
     """
     database, inputs = folder / "db", folder / "inputs"
-    if not inputs.exists():
+    if not (inputs / "genomes.tsv").exists():
         files = filter(Path.is_file, _DATA.rglob("*"))
         write_files({inputs / it.relative_to(_DATA): [it.read_bytes()] for it in files})
     with progress_bar() as progress:

@@ -91,7 +91,7 @@ def simulate(**settings: Any) -> None:
 
 @click.group()
 def evaluate() -> None:
-    """Measure a method on your own references, with tables and plots."""
+    """Measure a method's accuracy on your own references."""
 
 
 @evaluate.command()

@@ -74,7 +74,7 @@ def fetch(
         plan = fetching.plan_fetch(summary, out, Criteria(**choice), site, taxonomy)
     _echo_left_out(plan.skipped)
     if dry_run:
-        echo_table(assembly[:3] for assembly in plan.assemblies)
+        echo_table([("id", "taxid", "organism"), *(it[:3] for it in plan.assemblies)])
         return
     with progress_bar() as progress:
         unavailable = fetching.fetch(

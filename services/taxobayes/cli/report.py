@@ -45,7 +45,7 @@ def report(result: str, out: str, **settings: Any) -> None:
 @confidence_option
 @threads_option
 def merge(results: tuple[str, ...], out: str, **settings: Any) -> None:
-    """Put samples into one table, with their distances and a report.
+    """Put samples into one table, with distances and a report.
 
     Each RESULT is a PREFIX that classify wrote, a PREFIX.evidence, or a folder of those.
     """

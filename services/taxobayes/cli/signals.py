@@ -2,11 +2,11 @@
 
 import signal
 import sys
-import threading
 import time
 from typing import Any
 
 _GRACE = 5.0  # seconds for tidying up, in which another signal does not cut that short
+_MOMENT = 0.02
 
 
 class Signals:
@@ -22,18 +22,21 @@ class Signals:
 
     def _interrupt(self, number: int, _: object) -> None:
         self.received = number
+        self._raise()
+
+    def _raise(self) -> None:
         if time.monotonic() - self._raised_at >= _GRACE:
             self._raised_at = time.monotonic()
             raise KeyboardInterrupt
 
     def _unraisable(self, failure: Any) -> None:
-        """Python drops an interrupt in a finaliser or a callback, so it is sent again."""
-        if not isinstance(failure.exc_value, KeyboardInterrupt):
+        """Python drops an interrupt in a finaliser or a callback, so a timer raises it again."""
+        if isinstance(failure.exc_value, KeyboardInterrupt):
+            self._raised_at = time.monotonic() - _GRACE + _MOMENT  # not before this has returned
+            signal.signal(signal.SIGALRM, lambda *_: self._raise())
+            signal.setitimer(signal.ITIMER_REAL, 2 * _MOMENT)
+        else:
             sys.__unraisablehook__(failure)
-            return
-        self._raised_at = -_GRACE
-        arguments = threading.main_thread().ident, self.received
-        threading.Timer(0.001, signal.pthread_kill, arguments).start()
 
     def disarm(self) -> None:
         """From here on, a signal is only noted."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from taxobayes.core.errors import UsageError
 
 MOST_THREADS = 1024
+_AMPLE = 1 << 56  # bytes; more would make no difference, and would overflow sums
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -70,7 +71,10 @@ class Resources(NamedTuple):
         if isinstance(max_memory, str) and re.fullmatch(r"\s*\d{1,6}(\.\d*)?\s*", max_memory):
             raise UsageError(f"--max-memory {max_memory} needs a unit, as in 8G or 500M")
         memory = parse_size(max_memory) if isinstance(max_memory, str) else max_memory
-        return cls(threads or available_threads(), available_memory() if memory is None else memory)
+        return cls(
+            threads or available_threads(),
+            available_memory() if memory is None else min(memory, _AMPLE),
+        )
 
     @property
     def spare(self) -> int:

@@ -25,10 +25,14 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
             folder.mkdir(0o700)
         yield folder
     finally:
-        try:
-            shutil.rmtree(folder, ignore_errors=True)
-        finally:  # a large folder takes long enough for an interrupt to land in the first try
-            shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
+
+
+def remove_folder(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+    finally:  # a large folder takes long enough for an interrupt to land in the first try
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class Spool(Generic[Item]):

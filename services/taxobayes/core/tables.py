@@ -4,18 +4,16 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from xopen import xopen
-
 from taxobayes.core.errors import InputError
-from taxobayes.core.reading import reading
+from taxobayes.core.reading import text_lines
 
 _SEPARATORS = "\t,;| "
 _LINES_ABOVE_HEADER = 100
-_LONGEST_LINE = 1 << 20
+_LONGEST_HEADER = 1 << 16
 _NOTHING = frozenset(["na", "n/a", "#n/a", "nan", "null", "none", "-"])
 
 
@@ -70,7 +68,7 @@ class Table(NamedTuple):
 @contextlib.contextmanager
 def open_table(path: Path, layouts: Sequence[Layout], problems: list[str]) -> Iterator[Table]:
     """Finds the header of the first layout that fits. Malformed rows go to `problems`."""
-    with contextlib.closing(_lines(path)) as lines:
+    with contextlib.closing(text_lines(path)) as lines:
         top = list(itertools.islice(lines, _LINES_ABOVE_HEADER))
         start = _find_start(path, top, layouts)
         yield Table(start.layout, _rows(path, itertools.chain(top, lines), start, problems))
@@ -83,7 +81,7 @@ def as_text(text: str) -> str:
 
 
 def line_of(*cells: object) -> str:
-    return "\t".join(as_text(str(cell)) for cell in cells) + "\n"
+    return "\t".join(as_text(cell) if isinstance(cell, str) else str(cell) for cell in cells) + "\n"
 
 
 class _Start(NamedTuple):
@@ -93,17 +91,6 @@ class _Start(NamedTuple):
     quotes: bool
     header: list[str]
     places: dict[str, int]
-
-
-def _lines(path: Path) -> Generator[str, None, None]:
-    try:
-        with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
-            while line := file.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
-                    raise InputError(f"{path}: a line is longer than 1 MB. Is this a table?")
-                yield line
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
 
 
 def _heading(text: str) -> str:
@@ -116,7 +103,7 @@ def _find_start(path: Path, lines: list[str], layouts: Sequence[Layout]) -> _Sta
     headed = [layout for layout in layouts if not layout.is_row]
     closest: tuple[int, Sequence[str]] = 0, min((layout.needs for layout in headed), key=len)
     for number, separator, cells in _splits(lines):
-        headings = [_heading(cell) for cell in cells]
+        headings = [cell and _heading(cell) for cell in cells]
         for layout in headed:
             places = _places(layout, headings)
             missing = [column for column in layout.needs if column not in places]
@@ -149,7 +136,7 @@ def _headless_start(lines: list[str], layout: Layout) -> _Start | None:
 def _splits(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     """Each line's number and cells, under each separator that it might have."""
     for (number, line), separator in itertools.product(enumerate(lines), _SEPARATORS):
-        if separator != " " or not re.search("^#|[\t,]", line):
+        if len(line) <= _LONGEST_HEADER and (separator != " " or not re.search("^#|[\t,]", line)):
             with contextlib.suppress(csv.Error):
                 [cells] = csv.reader(
                     [line.strip(" \n")], delimiter=separator, skipinitialspace=True

@@ -1,32 +1,28 @@
 """Questions about what a database holds."""
 
+import functools
 from typing import Any
 
-from taxobayes.core.errors import DatabaseError, InputError
+from taxobayes.core.errors import DatabaseError
 from taxobayes.core.parallel import ordered_map
 from taxobayes.database.manifest import FORMAT, OBJECTS
 from taxobayes.database.objects import read_object
-from taxobayes.database.snapshot import Snapshot, reading
+from taxobayes.database.snapshot import Snapshot, opening
+from taxobayes.taxonomy.resolver import taxon_meant
 
 
 def rows_within(snapshot: Snapshot, clade: str) -> list[int]:
     """The catalogue's rows in a clade, which is a taxid or a name in any letter case."""
-    catalogue, tree, name = snapshot.catalogue, snapshot.catalogue.tree, " ".join(clade.split())
-    taxonomy = snapshot.taxonomy()
-    if name.isdecimal():
-        taxids = [int(name) if int(name) in tree.nodes else taxonomy.current(int(name)) or 0]
-    else:
-        taxids = [taxon.taxid for taxon in tree.taxa if taxon.name.casefold() == name.casefold()]
-        if len(taxids) > 1:
-            choices = " and ".join(f"{it} ({tree.taxa[tree.nodes[it]].rank})" for it in taxids)
-            raise InputError(f"{clade} is the name of taxids {choices}. Give the taxid.")
-        taxids = taxids or [taxon.taxid for taxon in taxonomy.find(name)]
-    if len(taxids) == 1 and (node := tree.nodes.get(taxids[0])) is not None:
+    catalogue, tree = snapshot.catalogue, snapshot.catalogue.tree
+    whole = functools.cache(snapshot.taxonomy)
+    if (taxon := taxon_meant(clade, tree) or taxon_meant(clade, whole())) is None:
+        return []
+    if (node := tree.nodes.get(taxon.taxid)) is not None:
         inside = (catalogue.nodes >= node) & (catalogue.nodes < tree.ends[node])
         return [int(row) for row in inside.nonzero()[0]]
     # The tree stops at species, but a label may be a strain's.
     labels = {genome.label for genome in catalogue.genomes if isinstance(genome.label, int)}
-    below = {it for it in labels if any(step.taxid in taxids for step in taxonomy.lineage(it))}
+    below = {label for label in labels if taxon in whole().lineage(label)}
     return [row for row, genome in enumerate(catalogue.genomes) if genome.label in below]
 
 
@@ -37,7 +33,7 @@ def summary(snapshot: Snapshot) -> dict[str, Any]:
         sum(segment.entry.size for segment, _ in snapshot.sources_of(shard))
         for shard in range(manifest.shards)
     ]
-    with reading():
+    with opening():
         stored = sum((snapshot.folder / OBJECTS / name).stat().st_size for name in manifest.objects)
     return {
         "version": snapshot.version,
@@ -67,7 +63,7 @@ def verify(snapshot: Snapshot, threads: int) -> int:
 
     def problem(name: str) -> str:
         try:
-            with reading():
+            with opening():
                 if name in segments:
                     segments[name].verify()
                 else:

@@ -48,7 +48,7 @@ class Manifest(NamedTuple):
             ) from None
         except OSError as error:
             raise DatabaseError(f"{path}: cannot read: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise damaged(path, "is not a whole manifest") from None
         if written_in > FORMAT:
             raise DatabaseError(
@@ -99,10 +99,11 @@ class Manifest(NamedTuple):
             raise DatabaseError(f"several versions start with {version}. Give more of the id.")
         if not found:
             raise DatabaseError(f"there is no version {version!r}. `taxobayes db log` lists them.")
-        same = [e for e in (*self.log, found[-1]) if e.catalogue and e.version == found[0].version]
-        if not same:
-            raise DatabaseError(f"version {version} was pruned. `taxobayes db log` lists the rest.")
-        return same[-1]
+        # A pruned entry's version lives on if another entry, such as a rollback, has it too.
+        for entry in (found[-1], *reversed(self.log)):
+            if entry.catalogue and entry.version == found[-1].version:
+                return entry
+        raise DatabaseError(f"version {version} was pruned. `taxobayes db log` lists the rest.")
 
 
 def _checksum(fields: Any) -> str:

@@ -14,8 +14,9 @@ def _name(data: bytes, suffix: str) -> str:
 
 def write_object(objects: Path, data: bytes, suffix: str) -> str:
     path = objects / _name(data, suffix)
-    with replacing(path, durable=True) as file:
-        file.write(data)
+    if not path.exists() or path.read_bytes() != data:
+        with replacing(path, durable=True) as file:
+            file.write(data)
     return path.name
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from taxobayes.core.arrays import I64
-from taxobayes.core.errors import DatabaseError
+from taxobayes.core.errors import DatabaseError, UsageError
 from taxobayes.database.catalogue import Catalogue
 from taxobayes.database.manifest import MANIFEST, OBJECTS, LogEntry, Manifest
 from taxobayes.database.objects import read_object
@@ -34,7 +35,7 @@ class Legend(NamedTuple):
 
 
 @contextlib.contextmanager
-def reading() -> Iterator[None]:
+def opening() -> Iterator[None]:
     """Names the file of a database that could not be opened."""
     try:
         yield
@@ -44,18 +45,24 @@ def reading() -> Iterator[None]:
         raise DatabaseError(f"{error.filename}: cannot read: {error.strerror}") from error
 
 
+def folder_of(database: str | Path) -> Path:
+    if re.match(r"\w+://", str(database)):
+        raise UsageError(f"{database} is an address, but this command needs the database's folder")
+    return Path(database)
+
+
 def split_version(database: str | Path) -> tuple[Path, str | None]:
     """The parts of `FOLDER` or `FOLDER@VERSION`."""
-    folder, at, version = str(database).rpartition("@")
-    if not at or "/" in version or Path(database, MANIFEST).exists():
-        return Path(database), None
+    whole, (folder, at, version) = folder_of(database), str(database).rpartition("@")
+    if not at or "/" in version or (whole / MANIFEST).exists():
+        return whole, None
     return Path(folder), version
 
 
 class Snapshot:
     def __init__(self, folder: Path, manifest: Manifest, entry: LogEntry) -> None:
         self.folder, self.manifest, self.entry = folder, manifest, entry
-        with reading():
+        with opening():
             self.catalogue = Catalogue.from_bytes(read_object(folder / OBJECTS / entry.catalogue))
             self.segments = [Segment(folder / OBJECTS, entry) for entry in manifest.segments]
 
@@ -84,7 +91,7 @@ class Snapshot:
 
     def taxonomy(self) -> Taxonomy:
         """The whole taxonomy, of which the catalogue's tree is the part in use."""
-        with reading():
+        with opening():
             return Taxonomy.from_bytes(read_object(self.folder / OBJECTS / self.entry.taxonomy))
 
     @functools.cached_property

@@ -17,6 +17,7 @@ from taxobayes.database.manifest import MANIFEST, OBJECTS, Manifest
 LOCK = "lock"
 JOURNAL = "journal"  # what an interrupted update had finished
 PIECES = "pieces"  # shards built as separate jobs
+_PASSING = (KeyboardInterrupt, MemoryError, OSError, OutputError)  # a second try may succeed
 
 
 @contextlib.contextmanager
@@ -32,11 +33,11 @@ def transaction(folder: Path, progress: Progress) -> Iterator[None]:
         (folder / OBJECTS).mkdir(exist_ok=True)
         try:
             yield
-        except Exception as error:
+            _sweep(folder)
+        except BaseException as failure:
             with contextlib.suppress(OSError, DatabaseError):
-                _sweep(folder, error)
+                _sweep(folder, resumable=isinstance(failure, _PASSING))
             raise
-        _sweep(folder)
 
 
 def _check_own(folder: Path) -> None:
@@ -50,10 +51,10 @@ def _check_own(folder: Path) -> None:
             )
 
 
-def _sweep(folder: Path, failure: Exception | None = None) -> None:
+def _sweep(folder: Path, *, resumable: bool = False) -> None:
     needed = Manifest.read(folder).objects if (folder / MANIFEST).exists() else set()
-    if isinstance(failure, OSError | OutputError | MemoryError) and (folder / JOURNAL).exists():
-        needed |= set((folder / JOURNAL).read_text().split('"'))  # its names are JSON strings
+    if resumable and (folder / JOURNAL).exists():
+        needed |= set((folder / JOURNAL).read_text("latin-1").split('"'))  # names are JSON strings
     else:
         (folder / JOURNAL).unlink(missing_ok=True)
     for path in [*(folder / OBJECTS).iterdir(), *folder.glob(f".{MANIFEST}.*{PARTIAL}")]:
@@ -84,18 +85,24 @@ def creating(folder: Path, progress: Progress) -> Iterator[None]:
     """The first transaction of a database. A failure leaves no new folder, unless to resume."""
     check_vacant(folder)
     is_new = not folder.exists()
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    with transaction(folder, progress):
-        check_vacant(folder)
-        try:
+    try:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        with transaction(folder, progress):
+            check_vacant(folder)
             yield
-        except Exception as error:
-            if is_new and not (folder / MANIFEST).exists():
-                with contextlib.suppress(OSError):
-                    _sweep(folder, error)
-                    (folder / OBJECTS).rmdir()
-                    (folder / JOURNAL).unlink(missing_ok=True)
-                    (folder / LOCK).unlink()
-                    folder.rmdir()
-            raise
+    except BaseException:
+        if is_new:
+            _remove_if_unused(folder)
+        raise
+
+
+def _remove_if_unused(folder: Path) -> None:
+    """Each step fails if there is finished work, or another writer has taken over."""
+    with contextlib.suppress(OSError), (folder / LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with contextlib.suppress(FileNotFoundError):
+            (folder / OBJECTS).rmdir()
+        (folder / JOURNAL).unlink(missing_ok=True)
+        (folder / LOCK).unlink()
+        folder.rmdir()

@@ -1,11 +1,12 @@
 """The lists inside an NCBI Datasets genome package."""
 
+import contextlib
 import json
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from taxobayes.core.reading import reading
+from taxobayes.core.reading import reading, text_lines
 from taxobayes.references.cells import parse_date, parse_taxid
 from taxobayes.references.labelling import Entry
 from taxobayes.references.reference import Provenance
@@ -24,20 +25,20 @@ def promised_files(listing: Path) -> list[Path]:
 
 def read_report(path: Path, wanted: Container[str], problems: list[str]) -> dict[str, Entry]:
     entries = {}
-    with reading(path), path.open("rb") as file:
-        for number, line in enumerate(file, 1):
+    with contextlib.closing(text_lines(path)) as lines:
+        for number, line in enumerate(lines, 1):
             origin = f"{path} line {number}"
             try:
                 if line.strip() and (record := _parsed(line))["accession"] in wanted:
                     entries[record["accession"]] = Entry(_describe(record), origin)
             except KeyError as error:
                 problems.append(f"{origin}: the field {error} is missing")
-            except (ValueError, TypeError, AttributeError) as error:
+            except (ValueError, TypeError, AttributeError, RecursionError) as error:
                 problems.append(f"{origin}: is not an assembly report: {error}")
     return entries
 
 
-def _parsed(line: bytes) -> Any:
+def _parsed(line: str) -> Any:
     """A package's taxId is tax_id in the output of `datasets summary`."""
     return json.loads(
         line, object_pairs_hook=lambda pairs: {k.replace("_", "").lower(): v for k, v in pairs}

@@ -13,6 +13,7 @@ from taxobayes.core.tables import Row, open_table
 from taxobayes.references.reference import Provenance
 from taxobayes.references.table_kinds import ASSEMBLY_SUMMARY, assembly_provenance, assembly_taxid
 from taxobayes.taxonomy.labels import label_problem
+from taxobayes.taxonomy.resolver import taxon_meant
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
 LEVELS = ("complete", "chromosome", "scaffold", "contig")  # best first
@@ -69,17 +70,9 @@ def choose(
 
 
 def _clade(text: str, taxonomy: Taxonomy) -> int:
-    found = [taxonomy.taxon(int(text))] if text.isdecimal() else [*taxonomy.find(text.strip())]
-    if not found or found[0] is None:
+    if (found := taxon_meant(text, taxonomy)) is None:
         raise InputError(f"the taxonomy has no taxon {text}")
-    if len(found) > 1:
-        options = " or ".join(
-            f"{taxon.taxid} (in {taxonomy.lineage(taxon.parent)[-1].name})"
-            for taxon in found
-            if taxon
-        )
-        raise InputError(f"more than one taxon is named {text}. Give its taxid: {options}")
-    return found[0].taxid
+    return found.taxid
 
 
 def _is_wanted(row: Row, criteria: Criteria) -> bool:

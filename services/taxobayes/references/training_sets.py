@@ -24,7 +24,7 @@ from taxobayes.taxonomy.labels import Lineage, parse_lineage
 from taxobayes.taxonomy.ranks import NO_RANK
 from taxobayes.taxonomy.taxonomy import Taxonomy
 
-_RDP_ROW = re.compile(r"(\d+) *\*(.+)\* *(-?\d+) *\* *(\d+) *\*([^*]*)")
+_RDP_ROW = re.compile(r"(\d+) *\*(.+)\* *(-?\d+) *\* *(\d{1,9}) *\*([^*]*)")
 _SINTAX = re.compile(r"(.*?);\s*tax=([^;]*)", re.IGNORECASE)
 _UNITE = re.compile(r"(\S+)\|([kd]__.*)")
 _ID_AND_LINEAGE = re.compile(r"([^\s;]+)\s+(.*;.*)")

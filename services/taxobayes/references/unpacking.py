@@ -1,14 +1,16 @@
 """Archives and compressed files, as temporary files that last as long as an ExitStack."""
 
-import zipfile
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
 from xopen import xopen
 
-from taxobayes.core.errors import InputError
+from taxobayes.core.archives import open_zip
+from taxobayes.core.errors import InputError, OutputError
 from taxobayes.core.files import writing
 from taxobayes.core.reading import reading
+from taxobayes.core.resources import format_size
 from taxobayes.core.spool import scratch_folder
 
 _PEEK_BYTES = 4096
@@ -16,15 +18,12 @@ _PEEK_BYTES = 4096
 
 def unzipped(path: Path, stack: ExitStack) -> Path:
     folder = stack.enter_context(scratch_folder()) / path.name
-    try:
-        with reading(path), zipfile.ZipFile(path) as archive, writing(folder):
+    with open_zip(path) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        if size > shutil.disk_usage(folder.parent).free:
+            raise OutputError(f"{path}: unpacks to {format_size(size)}, more than TMPDIR has free")
+        with writing(folder):
             archive.extractall(folder)
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{path}: is not a whole zip archive: {error}") from error
-    except RuntimeError as error:  # it has a password, or Windows packed it with Deflate64
-        raise InputError(
-            f"{path}: cannot be unpacked here. Unzip it and give the folder."
-        ) from error
     return folder
 
 

@@ -15,6 +15,7 @@ from taxobayes.core.intrinsics import copy_bytes
 from taxobayes.core.kernels import kernel
 from taxobayes.core.scores import Calls
 from taxobayes.sequences.parsing import same_text
+from taxobayes.taxonomy.resolver import taxon_meant
 from taxobayes.taxonomy.tree import UNCLASSIFIED, Tree
 
 Records = tuple[U8, I64]  # read i's record is text[starts[i]:starts[i + 1]]
@@ -30,20 +31,15 @@ _ADVICE = "Give the files that were classified, in the same order"
 
 def _clade(tree: Tree, taxon: str) -> slice:
     """The nodes of a clade that is given by taxid or by name."""
-    key = " ".join(taxon.split()).casefold()
-    if key in ("0", "unclassified"):
+    if taxon.strip().casefold() in ("0", "unclassified"):
         return slice(UNCLASSIFIED, None)
-    nodes = [n for n, it in enumerate(tree.taxa) if key == str(it.taxid)]
-    nodes = nodes or [n for n, it in enumerate(tree.taxa) if key == it.name.casefold()]
-    if not nodes:
+    if (found := taxon_meant(taxon, tree)) is None:
         raise InputError(
             f"the database had no taxon {taxon!r}, so no read can have been called as it. "
             "Give a taxid or a name at species rank or above, or 'unclassified'"
         )
-    if len(nodes) > 1:
-        meanings = ", ".join(f"{tree.taxids[n]} ({tree.taxa[n].rank})" for n in nodes)
-        raise UsageError(f"{taxon!r} names several taxa. Give one of these taxids: {meanings}")
-    return slice(nodes[0], tree.ends[nodes[0]])
+    node = tree.nodes[found.taxid]
+    return slice(node, tree.ends[node])
 
 
 class Choice:

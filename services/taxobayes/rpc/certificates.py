@@ -6,7 +6,6 @@ The authority's key is not kept, so nobody can sign another certificate that the
 import ipaddress
 import re
 import secrets
-import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -19,6 +18,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from taxobayes.core.errors import UsageError
 from taxobayes.core.files import writing
+from taxobayes.core.spool import scratch_folder
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _AUTHORITY = "taxobayes authority"
@@ -87,9 +87,14 @@ def write_credentials(folder: Path, hosts: Sequence[str], days: int) -> None:
         if taken := [name for name in files if (folder / name).exists()]:
             raise UsageError(f"{folder / taken[0]} exists, and may be in use. Give a new folder.")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as aside:
-            for name, data in files.items():
-                Path(aside, name).touch(0o600)
-                Path(aside, name).write_bytes(data)
+        try:
+            with scratch_folder(folder) as aside:
+                for name, data in files.items():
+                    (aside / name).touch(0o600)
+                    (aside / name).write_bytes(data)
+                for name in files:
+                    (aside / name).rename(folder / name)
+        except BaseException:
             for name in files:
-                Path(aside, name).rename(folder / name)
+                (folder / name).unlink(missing_ok=True)
+            raise

@@ -21,7 +21,7 @@ from taxobayes.database.catalogue import Catalogue
 from taxobayes.reports.read_calls import taxon_called
 from taxobayes.rpc.v1.coordinator_pb2 import Candidate, Read, ReadCall, SampleCalls
 from taxobayes.rpc.wire import DELIMITED, FIXED64, VARINT, tag_of
-from taxobayes.taxonomy.texts import Texts
+from taxobayes.taxonomy.strings import Strings
 
 _READ_FIELDS = len(Read.DESCRIPTOR.fields)  # numbered from 1: id, sequence and mate
 _CALL = tag_of(SampleCalls, "calls", DELIMITED)  # the same in every response that has calls
@@ -65,8 +65,10 @@ def listed_batch(request: Message, count: int) -> ReadBatch:
     if 0 < pairs < count:
         raise InputError("in one batch, every read has a mate or none has")
     mates = 2 if pairs else 1
-    letters = Texts.cut(data, starts[:, 1 : 1 + mates].flatten(), ends[:, 1 : 1 + mates].flatten())
-    return ReadBatch(*letters, *Texts.cut(data, starts[:, 0].copy(), ends[:, 0].copy()), mates)
+    letters = Strings.cut(
+        data, starts[:, 1 : 1 + mates].flatten(), ends[:, 1 : 1 + mates].flatten()
+    )
+    return ReadBatch(*letters, *Strings.cut(data, starts[:, 0].copy(), ends[:, 0].copy()), mates)
 
 
 def encoded_calls(catalogue: Catalogue, called: Called) -> tuple[memoryview, I64]:
@@ -109,7 +111,7 @@ def _as_text(heads: Heads) -> Heads:
         return heads
     raw = heads.ids.tobytes()
     ids = [raw[start:end].decode(errors="replace") for start, end in pairwise(heads.id_starts)]
-    return Heads(*Texts.of(ids), heads.lengths, heads.mates)
+    return Heads(*Strings.of(ids), heads.lengths, heads.mates)
 
 
 @inline

@@ -18,7 +18,7 @@ from taxobayes.sequences.chunks import (
     Chunk,
     record_error,
 )
-from taxobayes.sequences.fastx import LF, SPACE, TAB, is_space, skip_spaces, without_cr
+from taxobayes.sequences.fastx import CR, LF, SPACE, TAB, is_space, skip_spaces, without_cr
 
 _ROWS_AHEAD = 16  # another core read the text, so it is fetched before it is needed
 _SLASH, _DOT, _ONE, _TWO = b"/.12"
@@ -139,6 +139,7 @@ def _id(text: U8, frames: I64, row: int) -> tuple[int, int]:
     start, end = _header(text, frames, row)
     for at in range(start, end, 64):
         blanks = equal_mask(text, at, SPACE) | equal_mask(text, at, TAB)
+        blanks |= equal_mask(text, at, CR) | equal_mask(text, at, LF)  # LF, in a name from BAM
         if blanks:
             return start, min(at + trailing_zeros(blanks), end)
     return start, end

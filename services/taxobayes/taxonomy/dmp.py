@@ -9,8 +9,9 @@ from taxobayes.core.arrays import I32, I64, U8, U16
 from taxobayes.core.errors import InputError
 from taxobayes.core.intrinsics import find_byte
 from taxobayes.core.kernels import kernel
+from taxobayes.core.reading import LONGEST_LINE
+from taxobayes.taxonomy.strings import Strings
 from taxobayes.taxonomy.taxonomy import MAX_TAXID
-from taxobayes.taxonomy.texts import Texts
 
 BLOCK_BYTES = 4 << 20
 _MOST_WORDS = 1000
@@ -44,8 +45,8 @@ class Block(NamedTuple):
             raise InputError(f"{self.file}: field {field + 1} has over {_MOST_WORDS} values")
         return codes, [self._field(field, row).lower() for row in firsts[:count]]
 
-    def texts(self, field: int, rows: I64) -> Texts:
-        return Texts.cut(self.text, self.starts[field, rows], self.ends[field, rows])
+    def texts(self, field: int, rows: I64) -> Strings:
+        return Strings.cut(self.text, self.starts[field, rows], self.ends[field, rows])
 
     def _field(self, field: int, row: int) -> str:
         text = self.text[self.starts[field, row] : self.ends[field, row]]
@@ -55,11 +56,15 @@ class Block(NamedTuple):
 def read_blocks(stream: IO[bytes], file: str, fields: int) -> Iterator[Block]:
     """The first `fields` fields of every line that is not blank."""
     line = 1
-    while data := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
+    while data := stream.read(BLOCK_BYTES) + stream.readline(LONGEST_LINE):
         if line == 1:
             data = data.removeprefix(b"\xef\xbb\xbf")
         text = np.frombuffer(data, np.uint8)
         count = np.count_nonzero(text == _NEWLINE)
+        # Without this, a taxid that lost its last digits would pass for another.
+        if (last := data[data.rfind(b"\n") + 1 :]).strip() and not last.rstrip().endswith(b"|"):
+            fault = "is longer than 1 MB" if len(last) >= LONGEST_LINE else "is cut short"
+            raise InputError(f"{file} line {line + count}: {fault}. Is the file whole?")
         starts, ends = np.zeros((2, fields, count + 1), np.int64)
         found = np.zeros(count + 1, np.int64)
         _split_fields(text, starts, ends, found)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from taxobayes.core.errors import InputError
 from taxobayes.taxonomy.ranks import NO_RANK, RANKS, SEVEN_RANKS, canonical_rank
-from taxobayes.taxonomy.taxonomy import Taxonomy
+from taxobayes.taxonomy.taxonomy import CONTROL, DEEPEST, Taxonomy
 from taxobayes.taxonomy.tree import ROOT, ROOT_TAXID, Taxon, Tree
 
 Step: TypeAlias = tuple[str, str, int]  # rank, name, and taxid or 0
@@ -21,8 +21,6 @@ _GENERATED = 2**30  # generated taxids are the 2³⁰ numbers from here on, far 
 _PREFIXES = {rank[0]: rank for rank in RANKS} | {"sk": "domain", "t": "strain"}
 _DOMAINS = frozenset(["Archaea", "Bacteria", "Eukaryota", "Viruses"])
 _GAPS = frozenset(["", "na", "n/a", "null", "none", "unclassified", "unassigned", "unknown"])
-_DEEPEST = 100
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -107,11 +105,11 @@ def _taxa_down_to(taxid: int, taxonomy: Taxonomy, lowest: str | None) -> list[Ta
 
 
 def _steps_down_to(lineage: Lineage, lowest: str | None) -> Lineage:
-    if len(lineage) > _DEEPEST:
-        raise InputError(f"the lineage has more than {_DEEPEST} steps")
-    for _, name, _ in lineage:
-        if _CONTROL.search(name):
-            raise InputError(f"the name {name!r} holds a control character")
+    if len(lineage) >= DEEPEST:
+        raise InputError(f"the lineage goes down more than {DEEPEST} levels")
+    for rank, name, _ in lineage:
+        if CONTROL.search(rank + name):
+            raise InputError(f"the name {name!r} or its rank holds a control character")
     for depth in range(len(lineage), 0, -1):
         if lowest in (None, lineage[depth - 1][0]):
             return lineage[:depth]

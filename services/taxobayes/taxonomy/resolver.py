@@ -2,9 +2,25 @@
 
 from collections.abc import Iterable
 
+from taxobayes.core.errors import UsageError
 from taxobayes.taxonomy.ranks import canonical_rank
 from taxobayes.taxonomy.taxonomy import Taxonomy
 from taxobayes.taxonomy.tree import Taxon, Tree
+
+
+def taxon_meant(typed: str, among: Tree | Taxonomy) -> Taxon | None:
+    """What a user means by a taxid, or by a name in any letter case."""
+    name = " ".join(typed.split())
+    if name.isdecimal() and len(name) <= 10 and (taxon := among.taxon(int(name))):
+        return taxon
+    if len(found := among.find(name)) > 1:
+        parents = (among.taxon(it.parent) or it for it in found)
+        choices = ", ".join(
+            f"{it.taxid} ({it.rank} in {parent.name})"
+            for it, parent in zip(found[:10], parents, strict=False)
+        )
+        raise UsageError(f"{name!r} names several taxa. Give one of these taxids: {choices}")
+    return found[0] if found else None
 
 
 class Resolver:

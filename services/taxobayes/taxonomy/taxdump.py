@@ -9,35 +9,41 @@ from typing import IO
 import numpy as np
 from xopen import xopen
 
+from taxobayes.core.archives import open_zip
 from taxobayes.core.arrays import I32
 from taxobayes.core.errors import InputError
 from taxobayes.core.files import write_files
 from taxobayes.core.reading import reading
 from taxobayes.taxonomy.dmp import read_blocks
+from taxobayes.taxonomy.strings import Strings
 from taxobayes.taxonomy.taxonomy import Merges, Taxa, Taxonomy
-from taxobayes.taxonomy.texts import Texts
 from taxobayes.taxonomy.tree import ROOT, ROOT_TAXID, Taxon
 
 _NODES, _NAMES, _MERGED = _FILES = ("nodes.dmp", "names.dmp", "merged.dmp")
 _SCIENTIFIC = "scientific name"
+LARGEST_FILE = 2 << 30  # NCBI's names.dmp has about an eighth of this
 
 
 def read_taxdump(path: Path) -> Taxonomy:
     """Reads a folder, a tar archive in any common compression, or a zip archive."""
+    if path.name in _FILES and path.is_file():
+        path = path.parent
     nodes: list[Taxa] = []
-    names: list[tuple[I32, Texts]] = []
+    names: list[tuple[I32, Strings]] = []
     merges = [Merges(np.empty(0, np.int32), np.empty(0, np.int32))]
     seen = set()
     try:
         with reading(path):
-            for name, stream in _members(path):
+            for name, size, stream in _members(path):
                 file = str(path / name)
+                if size > LARGEST_FILE:
+                    raise InputError(f"{file}: is over the limit of 2 GB. Is this a taxdump?")
                 if name in seen:
                     raise InputError(f"{path}: holds more than one {name}")
                 seen.add(name)
                 if name == _NODES:
                     nodes += [
-                        Taxa(block.taxids(0), block.taxids(1), *block.words(2), Texts.of([]))
+                        Taxa(block.taxids(0), block.taxids(1), *block.words(2), Strings.of([]))
                         for block in read_blocks(stream, file, 3)
                     ]
                 elif name == _NAMES:
@@ -69,32 +75,31 @@ def _line(*fields: object) -> str:
     return "\t|\t".join(map(str, fields)) + "\t|\n"
 
 
-def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    if path.name in _FILES and path.is_file():
-        path = path.parent
+def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Each file's name, size and content."""
     if path.is_dir():
         for name in _FILES:
             if (path / name).exists():
                 with (path / name).open("rb") as file:
-                    yield name, file
+                    yield name, (path / name).stat().st_size, file
     elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            for entry in archive.namelist():
-                if (name := PurePosixPath(entry).name) in _FILES:
+        with open_zip(path) as archive:
+            for entry in archive.infolist():
+                if (name := PurePosixPath(entry.filename).name) in _FILES:
                     with archive.open(entry) as stream:
-                        yield name, stream
+                        yield name, entry.file_size, stream
     else:
         with xopen(path, "rb", threads=0) as raw:
             with tarfile.open(fileobj=raw, mode="r|", bufsize=1 << 20) as tar:
                 for member in tar:
                     name = PurePosixPath(member.name).name
                     if name in _FILES and member.isfile() and (content := tar.extractfile(member)):
-                        yield name, content
+                        yield name, member.size, content
             while raw.read(1 << 20):  # the checksum comes last
                 pass
 
 
-def _scientific_names(stream: IO[bytes], file: str) -> Iterator[tuple[I32, Texts]]:
+def _scientific_names(stream: IO[bytes], file: str) -> Iterator[tuple[I32, Strings]]:
     for block in read_blocks(stream, file, 4):
         codes, kinds = block.words(3)
         rows = np.flatnonzero(np.array([kind == _SCIENTIFIC for kind in kinds], bool)[codes])
@@ -112,11 +117,11 @@ def _check_nodes(file: Path, nodes: list[Taxa]) -> None:
         raise InputError(f"{file}: taxid {taxids[clashes[0]]} is listed with two parents")
 
 
-def _named(file: Path, nodes: list[Taxa], names: list[tuple[I32, Texts]]) -> list[Taxa]:
+def _named(file: Path, nodes: list[Taxa], names: list[tuple[I32, Strings]]) -> list[Taxa]:
     """Gives the nodes their names, and empties `names` to free its memory."""
-    names.append((np.array([ROOT_TAXID], np.int32), Texts.of([ROOT.name])))
+    names.append((np.array([ROOT_TAXID], np.int32), Strings.of([ROOT.name])))
     taxids, rows = np.unique(np.concatenate([part for part, _ in names]), return_index=True)
-    texts = Texts.joined([part for _, part in names])
+    texts = Strings.joined([part for _, part in names])
     names.clear()
     named = []
     for part in nodes:

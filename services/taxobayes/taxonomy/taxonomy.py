@@ -6,6 +6,7 @@ multiple of 8 bytes; then the arrays of `_shapes`, end to end.
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
@@ -14,13 +15,14 @@ import numpy as np
 
 from taxobayes.core.arrays import I32, U16, Array
 from taxobayes.core.errors import DatabaseError, InputError
-from taxobayes.taxonomy.texts import Texts
+from taxobayes.taxonomy.strings import Strings
 from taxobayes.taxonomy.tree import ROOT, ROOT_TAXID, Taxon
 
 MAX_TAXID = 2**31 - 1
+DEEPEST = 200  # taxa in a lineage; NCBI's longest has about 40
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")  # which would break the rows of every report
 _MAGIC = b"taxobayes taxonomy 1\n"
 _LONGEST_HEADER = 1 << 20
-_DEEPEST = 1000  # NCBI's longest lineage has about 40 taxa
 
 
 class Taxa(NamedTuple):
@@ -30,7 +32,7 @@ class Taxa(NamedTuple):
     parents: I32
     ranks: U16  # indices into rank_names
     rank_names: Sequence[str]
-    names: Texts
+    names: Strings
 
     @classmethod
     def of(cls, taxa: Sequence[Taxon]) -> "Taxa":
@@ -40,7 +42,7 @@ class Taxa(NamedTuple):
             np.array([taxon.parent for taxon in taxa], np.int32),
             np.array([codes.setdefault(taxon.rank, len(codes)) for taxon in taxa], np.uint16),
             list(codes),
-            Texts.of([taxon.name for taxon in taxa]),
+            Strings.of([taxon.name for taxon in taxa]),
         )
 
 
@@ -85,7 +87,7 @@ class Taxonomy:
             parents,
             (np.cumsum(used) - 1).astype(np.uint16)[ranks],
             [known[code] for code in np.flatnonzero(used)],
-            Texts.joined([part.names for part in parts]).take(rows),
+            Strings.joined([part.names for part in parts]).take(rows),
         )
         old, rows = np.unique(merges.old, return_index=True)
         retired = ~_among(old, taxids)
@@ -119,8 +121,9 @@ class Taxonomy:
             taxon = self.taxon(taxon.parent)
             if taxon is None:
                 raise InputError(f"the taxonomy lacks {path[-1].parent}, an ancestor of {taxid}")
-            if len(path) == _DEEPEST:
-                raise InputError(f"the ancestors of taxid {taxid} form a loop in the taxonomy")
+            if len(path) == DEEPEST:
+                fault = "form a loop" if taxon in path else f"go down more than {DEEPEST} levels"
+                raise InputError(f"the ancestors of taxid {taxid} {fault} in the taxonomy")
             path.append(taxon)
         return path[::-1]
 
@@ -171,10 +174,12 @@ class Taxonomy:
         except (ValueError, KeyError, TypeError) as error:
             raise DatabaseError("the stored taxonomy is damaged") from error
         starts, taxids, parents, old, new, ranks, names = arrays
-        return cls(Taxa(taxids, parents, ranks, rank_names, Texts(names, starts)), Merges(old, new))
+        return cls(
+            Taxa(taxids, parents, ranks, rank_names, Strings(names, starts)), Merges(old, new)
+        )
 
     def _live_row(self, taxid: int) -> int | None:
-        for _ in range(_DEEPEST):
+        for _ in range(DEEPEST):
             if (row := _row(self._taxa.taxids, taxid)) is not None:
                 return row
             if (row := _row(self._merges.old, taxid)) is None:
@@ -189,8 +194,8 @@ class Taxonomy:
         return Taxon(
             int(taxa.taxids[row]),
             above.taxid if above else self.current(parent) or parent,
-            taxa.rank_names[taxa.ranks[row]],
-            taxa.names.get(row),
+            CONTROL.sub(" ", taxa.rank_names[taxa.ranks[row]]),
+            CONTROL.sub(" ", taxa.names.get(row)),
         )
 
 

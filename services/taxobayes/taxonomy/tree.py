@@ -62,6 +62,13 @@ class Tree:
             depths.append(depths[parent] + 1)
         return max(depths)
 
+    def taxon(self, taxid: int) -> Taxon | None:
+        return self.taxa[self.nodes[taxid]] if taxid in self.nodes else None
+
+    def find(self, name: str) -> list[Taxon]:
+        """Every taxon of that name, in any letter case."""
+        return [taxon for taxon in self.taxa if taxon.name.casefold() == name.casefold()]
+
     def path(self, node: int) -> list[int]:
         """The nodes from the root down to `node`."""
         path = [node]

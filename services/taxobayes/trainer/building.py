@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from taxobayes.core.errors import DatabaseError, InputError, UsageError
 from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources
+from taxobayes.core.spool import remove_folder
 from taxobayes.database.manifest import MANIFEST, MOST_SHARDS, OBJECTS
 from taxobayes.database.objects import share_object
 from taxobayes.database.snapshot import Snapshot
@@ -105,7 +105,7 @@ def finalise(
         draft.admit(genomes, skip_duplicates=admission.skip_duplicates)
         _check_filled(draft)
         change = draft.commit("build")
-        shutil.rmtree(folder / PIECES, ignore_errors=True)
+        remove_folder(folder / PIECES)
     return change
 
 

@@ -81,15 +81,21 @@ class Draft:
     def _current(self, label: Label) -> Label:
         return (self.taxonomy.current(label) or label) if isinstance(label, int) else label
 
-    def staged(self, action: str, reason: str, catalogue: Catalogue) -> Manifest:
-        """Writes all that the new version needs, except the manifest, which it returns."""
+    def staged(
+        self, action: str, reason: str, catalogue: Catalogue, *, tidy: bool = True
+    ) -> Manifest:
+        """Writes all that the new version needs, except the manifest, which it returns.
+
+        A version that will not be kept need not have `tidy` segments, merged and on their shards.
+        """
         shop, log = self.shop, self.manifest.log
         held = [(g.species, g.bases, self.shards_held[g.serial]) for g in catalogue.genomes]
         homes = place(self.manifest.shards, held)
         shards = {genome.serial: homes[genome.species] for genome in catalogue.genomes}
-        compactor = Compactor(shop, catalogue)
-        segments = compactor.rehomed(self.segments, shards.get)
-        segments = compactor.compacted(segments, settled=self.manifest.segments)
+        compactor, segments = Compactor(shop, catalogue), self.segments
+        if tidy:
+            segments = compactor.rehomed(segments, shards.get)
+            segments = compactor.compacted(segments, settled=self.manifest.segments)
         taxonomy = log[-1].taxonomy if log else ""
         if self.taxonomy is not self._stored:
             taxonomy = write_object(shop.objects, self.taxonomy.to_bytes(), ".taxonomy")

@@ -29,6 +29,10 @@ def _state_of(path: Path) -> str:
     return repr((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
+def _checksum(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest()[:16].encode()
+
+
 class Journal:
     def __init__(self, shop: Workshop) -> None:
         self._shop, self._path = shop, shop.folder / JOURNAL
@@ -41,16 +45,20 @@ class Journal:
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
     def record(self, segments: Iterable[SegmentEntry], contents: Mapping[str, Content]) -> None:
-        with self._path.open("a") as file:
-            file.write("\n" + json.dumps([list(segments), contents]))
+        text = json.dumps([list(segments), contents]).encode()
+        with self._path.open("ab") as file:
+            file.write(b"\n%s %s" % (_checksum(text), text))
 
     def recall(self, stamps: set[str]) -> tuple[list[SegmentEntry], dict[str, Content]]:
         """The whole segments that hold only wanted genomes, and those genomes by stamp."""
         segments: list[SegmentEntry] = []
         contents: dict[str, Content] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
-            with contextlib.suppress(ValueError, OSError, DatabaseError):  # cut short by the kill
-                listed, found = json.loads(line)
+            checksum, _, text = line.partition(b" ")
+            if checksum != _checksum(text):  # cut short by the kill, or damaged since
+                continue
+            with contextlib.suppress(OSError, DatabaseError):
+                listed, found = json.loads(text)
                 entries = [SegmentEntry(*fields) for fields in listed]
                 if found.keys() <= stamps and contents.keys().isdisjoint(found):
                     for entry in entries:

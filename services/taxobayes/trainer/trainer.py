@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taxobayes.core.errors import InputError, UsageError
+from taxobayes.core.files import writing
 from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources
+from taxobayes.core.spool import scratch_folder
 from taxobayes.database.contents import rows_within
-from taxobayes.database.manifest import VERSION_LIKE, Manifest
+from taxobayes.database.manifest import OBJECTS, VERSION_LIKE, Manifest
 from taxobayes.database.snapshot import Snapshot
-from taxobayes.database.transaction import creating, transaction
+from taxobayes.database.transaction import check_vacant, creating, transaction
 from taxobayes.methods import method_of
+from taxobayes.references.labelling import plain_id
 from taxobayes.references.reference import References
 from taxobayes.taxonomy.labels import Label
 from taxobayes.taxonomy.taxonomy import Taxonomy
@@ -26,10 +29,6 @@ from taxobayes.trainer.workshop import Workshop
 
 if TYPE_CHECKING:
     from taxobayes.audit.changes import Impact
-
-
-class _DryRunError(Exception):
-    """Ends a transaction as a failure does, so that it leaves nothing behind."""
 
 
 class Trainer:
@@ -50,6 +49,19 @@ class Trainer:
                 share_all(latest, out)
             yield Workshop(folder, method_of(latest), self.resources, self.progress), latest
 
+    @contextlib.contextmanager
+    def _trial(self, out: Path | None) -> Iterator[tuple[Workshop, Snapshot]]:
+        """Like `_latest`, on a passing copy made of links, so that it needs no write access."""
+        if out:
+            check_vacant(out)
+        latest = Snapshot.open(self._folder)
+        with scratch_folder() as folder, writing(folder):
+            shop = Workshop(folder, method_of(latest), self.resources, self.progress)
+            shop.objects.mkdir()
+            for name in latest.manifest.objects:
+                (shop.objects / name).symlink_to((self._folder / OBJECTS / name).resolve())
+            yield shop, latest
+
     def add(
         self, given: References, admission: Admission, reason: str = "", out: Path | None = None
     ) -> Change:
@@ -69,16 +81,15 @@ class Trainer:
         dry_run: bool = False,
     ) -> Change:
         """`review` sees the latest version and the next, which it stops by raising an error."""
-        with contextlib.suppress(_DryRunError), self._latest(out) as (shop, latest):
+        with (self._trial if dry_run else self._latest)(out) as (shop, latest):
             draft = Draft(shop, latest)
             Addition(draft, given, admission).index()
             catalogue = draft.catalogue()
-            manifest = draft.staged("add", reason, catalogue)
+            manifest = draft.staged("add", reason, catalogue, tidy=not dry_run)
             impact = review(latest, Snapshot(shop.folder, manifest, manifest.log[-1]))
             change = draft.change(manifest, catalogue)._replace(impact=impact)
-            if dry_run:
-                raise _DryRunError
-            manifest.write(shop.folder)
+            if not dry_run:
+                manifest.write(shop.folder)
         return change
 
     def remove(self, ids: Sequence[str], clades: Sequence[str], reason: str = "") -> Change:
@@ -114,9 +125,7 @@ class Trainer:
             if taxonomy is not None:
                 draft.taxonomy = taxonomy
             if ignore_unknown:
-                labels = {id: label for id, label in labels.items() if id in draft.genomes}
-                if not labels:
-                    raise UsageError("the table of labels names no genome of this database")
+                labels = _known(labels, draft)
             problems = _unknown(list(labels), draft)
             problems += draft.label_problems((f"genome {id}", it) for id, it in labels.items())
             if problems:
@@ -192,6 +201,18 @@ class Trainer:
             ]
             manifest._replace(segments=segments, log=log).write(self._folder)
             return [entry.number for entry in manifest.kept if entry.number not in spared]
+
+
+def _known(labels: Mapping[str, Label], draft: Draft) -> dict[str, Label]:
+    """Public tables list far more genomes than a database has, so the rest get one notice."""
+    names = {id: id if id in labels else plain_id(id) for id in draft.genomes}
+    known = {id: labels[name] for id, name in names.items() if name in labels}
+    if not known:
+        raise UsageError("the table of labels names no genome of this database")
+    if others := labels.keys() - names.values():
+        more = f", like {len(others) - 1:,} more of the table's ids" if len(others) > 1 else ""
+        draft.skipped.append((min(others), f"is not in the database{more}"))
+    return known
 
 
 def _unknown(ids: Sequence[str], draft: Draft) -> list[str]:

@@ -72,7 +72,9 @@ def test_demo_runs_locked_down_and_compiles_nothing(inside, data, demo_results):
 
 
 def test_compiling_would_be_noticed(inside, data):
-    program = "from taxobayes.taxonomy.texts import Texts, np; Texts.of(['a']).take(np.arange(1))"
+    program = (
+        "from taxobayes.taxonomy.strings import Strings, np; Strings.of(['a']).take(np.arange(1))"
+    )
     inside("env", "TAXOBAYES_CACHE_DIR=", "/opt/taxobayes/bin/python", "-c", program)
     assert compiled(data)
 

@@ -10,18 +10,18 @@ from taxobayes.core.intrinsics import copy_bytes
 from taxobayes.core.kernels import kernel
 
 
-class Texts(NamedTuple):
+class Strings(NamedTuple):
     """String i is the UTF-8 in data[starts[i]:starts[i + 1]]."""
 
     data: U8
     starts: I64
 
     @classmethod
-    def of(cls, strings: Sequence[str]) -> "Texts":
+    def of(cls, strings: Sequence[str]) -> "Strings":
         return cls(*end_to_end([string.encode() for string in strings]))
 
     @classmethod
-    def cut(cls, data: U8, starts: I64, ends: I64) -> "Texts":
+    def cut(cls, data: U8, starts: I64, ends: I64) -> "Strings":
         """The pieces data[starts[i]:ends[i]]."""
         places = starts_of(ends - starts)
         pieces = cls(np.empty(places[-1], np.uint8), places)
@@ -31,12 +31,12 @@ class Texts(NamedTuple):
         return pieces
 
     @classmethod
-    def joined(cls, parts: Sequence["Texts"]) -> "Texts":
+    def joined(cls, parts: Sequence["Strings"]) -> "Strings":
         lengths = np.concatenate([np.diff(part.starts) for part in parts])
         return cls(np.concatenate([part.data for part in parts]), starts_of(lengths))
 
-    def take(self, rows: I64) -> "Texts":
-        return Texts.cut(self.data, self.starts[rows], self.starts[rows + 1])
+    def take(self, rows: I64) -> "Strings":
+        return Strings.cut(self.data, self.starts[rows], self.starts[rows + 1])
 
     def get(self, row: int) -> str:
         return self.data[self.starts[row] : self.starts[row + 1]].tobytes().decode(errors="replace")
