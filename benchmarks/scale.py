@@ -3,19 +3,29 @@
 large: feeds batches through `add` under a memory cap, with one species of very many strains spread
 over all of them; then classifies reads of ordinary species, and of that one.
 tiny: builds from very many tiny genomes, and classifies reads from them.
+wide: writes one segment of more than 2^32 made-up keys, and looks some up. It takes 20 GB of disk.
 """
 
+import functools
 import itertools
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import timing
 from benchmarks.grow import READ, Grower, Strain, batches, write_table
 from benchmarks.timing import Taxobayes
+from taxobayes.core.arrays import I64
+from taxobayes.core.resources import Resources
+from taxobayes.database.segment import Segment, write_segment
+from taxobayes.methods.minimizer.colours import singletons
+from taxobayes.methods.minimizer.lookup import load_pages, look_up
+from taxobayes.methods.minimizer.merging import Plan, write_pages
 
-CASES = ("large", "tiny")
+CASES = ("large", "tiny", "wide")
 COUNTS = ("genomes", "species", "keys", "colours")
 
 
@@ -98,6 +108,30 @@ class Scale:
         self.classify(grower, db, {f"{genomes:,} tiny genomes": strains})
 
 
+def wide(folder: Path, keys: int, resources: Resources) -> None:
+    """The keys are the multiples of a step, and each is held by one of seven genomes in turn."""
+    bits, slots = 42, np.arange(7)
+    step, plan = (1 << bits) // keys, Plan.of(singletons(slots), slots, bits, keys)
+
+    def entries(page: int) -> I64:
+        low, high = page << plan.inner_bits, (page + 1) << plan.inner_bits
+        numbers = np.arange(-(-low // step), -(-high // step))
+        return (numbers * step - low) << plan.colour_bits | numbers % slots.size
+
+    pages = (functools.partial(entries, page) for page in range(plan.pages))
+    entry = write_segment(
+        folder, 0, slots.tolist(), lambda out: write_pages(plan, pages, out, resources)
+    )
+    segment, numbers = Segment(folder, entry), np.arange(keys - 100_000, keys)
+    table, found = load_pages(segment, resources.threads), np.empty((2, numbers.size), np.int64)
+    for shift, row in enumerate(found):
+        look_up(table, numbers * step + shift, row)
+    right = (found[0] == numbers % slots.size + 1) & (found[1] == 0)
+    timing.print_header("Keys", "Segment MB", "Of the last keys and their neighbours, right")
+    size = timing.megabytes(entry.size)
+    timing.print_row(f"{segment.facts['keys']:,}", size, f"{right.sum():,} of {right.size:,}")
+
+
 def main() -> None:
     parser = timing.argument_parser(__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
@@ -107,6 +141,7 @@ def main() -> None:
     parser.add_argument("--strain-length", type=int, default=4_000_000, help="bases in each")
     parser.add_argument("--tiny-genomes", type=int, default=70_000)
     parser.add_argument("--tiny-length", type=int, default=3000, help="bases in each")
+    parser.add_argument("--wide-keys", type=float, default=4.4e9)
     parser.add_argument("--max-memory", default="8G")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.scratch) as scratch:
@@ -115,6 +150,8 @@ def main() -> None:
             scale.large(args.bases, args.batch, args.strains, args.strain_length)
         if "tiny" in args.cases:
             scale.tiny(args.tiny_genomes, args.tiny_length)
+        if "wide" in args.cases:
+            wide(Path(scratch), int(args.wide_keys), Resources.of(args.threads, args.max_memory))
 
 
 if __name__ == "__main__":

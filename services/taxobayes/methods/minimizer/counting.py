@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I32, I64, U32, grown, starts_of
+from taxobayes.core.arrays import I32, I64, U32, Array, grown, starts_of
 from taxobayes.core.intrinsics import count_ones, equal_mask32, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.parallel import ordered_map
@@ -52,7 +52,7 @@ class Membership(NamedTuple):
     sets: Colours
     member_of: I64  # for each element of the sets; `size` for one that does not count
     size: int
-    set_of: list[I32 | int]  # for each segment: each colour's set, or a number to add
+    set_of: list[Array | int]  # for each segment: each colour's set, or a number to add
 
     @classmethod
     def of_genomes(cls, sources: Sequence[Source], size: int, threads: int) -> "Membership":
@@ -65,11 +65,11 @@ class Membership(NamedTuple):
         """The same where many slots stand for one member: a look-up then costs the members that
         it hits, and the sets of slots are not kept."""
         palette = Palette()
-        set_of: list[I32 | int] = [_renumbered(source, palette, threads) for source in sources]
+        set_of: list[Array | int] = [_renumbered(source, palette, threads) for source in sources]
         return cls(palette.colours(), np.arange(size), size, set_of)
 
 
-def _renumbered(source: Source, palette: Palette, threads: int) -> I32:
+def _renumbered(source: Source, palette: Palette, threads: int) -> Array:
     segment, renaming = source.segment, Renaming.of(source.slots)
 
     def renamed(chunk: int) -> tuple[Colours, I64]:
@@ -80,8 +80,8 @@ def _renumbered(source: Source, palette: Palette, threads: int) -> I32:
         return own.colours(), numbers
 
     chunks = ordered_map(renamed, range(len(segment.chunk_sizes("words"))), threads)
-    numbered = (palette.number(sets).astype(np.int32)[numbers] for sets, numbers in chunks)
-    return np.concatenate([[0], *numbered], dtype=np.int32)
+    set_of = np.concatenate([[0], *(palette.number(sets)[numbers] for sets, numbers in chunks)])
+    return set_of.astype(np.int32) if len(palette) < 1 << 31 else set_of  # fewer cache misses
 
 
 class _Tally(NamedTuple):
@@ -183,7 +183,7 @@ def _count(
 
 
 @kernel
-def _translate(colours: I64, set_of: I32) -> None:
+def _translate(colours: I64, set_of: Array) -> None:
     """The last LANES colours are padding."""
     for i in range(colours.size - LANES):
         prefetch(set_of, colours[i + LANES])

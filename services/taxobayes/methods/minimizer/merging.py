@@ -40,7 +40,7 @@ _CHUNK_BYTES = 1 << 19  # of colours, which are loaded a chunk to a thread
 Gather = Callable[[], I64]  # gives one page's entries
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     colours: Colours
     renaming: Renaming
     pages: int
@@ -48,14 +48,14 @@ class _Plan(NamedTuple):
     colour_bits: int
 
     @classmethod
-    def of(cls, colours: Colours, slots: I64, key_bits: int, entries: int) -> "_Plan":
+    def of(cls, colours: Colours, slots: I64, key_bits: int, entries: int) -> "Plan":
         colour_bits = colours.count_of_sets.bit_length()
         fewest = key_bits - min(MOST_INNER_BITS, 63 - colour_bits)
         page_bits = min(max((entries // PAGE_ENTRIES).bit_length(), fewest), key_bits)
         return cls(colours, Renaming.of(slots), 1 << page_bits, key_bits - page_bits, colour_bits)
 
 
-def _colour_page(plan: _Plan, gather: Gather) -> tuple[I64, I64, Colours]:
+def _colour_page(plan: Plan, gather: Gather) -> tuple[I64, I64, Colours]:
     """A page's keys, and their new colours as numbers in a list of the page's own."""
     entries = gather()
     entries.sort()
@@ -68,7 +68,9 @@ def _colour_page(plan: _Plan, gather: Gather) -> tuple[I64, I64, Colours]:
     return keys[groups[:-1][held]], colours[held] - 1, palette.colours(first=1)
 
 
-def _write(plan: _Plan, pages: Iterable[Gather], out: SegmentWriter, resources: Resources) -> None:
+def write_pages(
+    plan: Plan, pages: Iterable[Gather], out: SegmentWriter, resources: Resources
+) -> None:
     threads = max(1, min(resources.threads, resources.memory // 4 // _WORK_BYTES))
     out.facts.update(inner_bits=plan.inner_bits, keys=0, colours=0)
 
@@ -135,7 +137,7 @@ def write_sets(
     keys: Array, starts: I64, slots: I64, key_bits: int, out: SegmentWriter, resources: Resources
 ) -> None:
     """Sorted sets of keys, end to end, each with its slot. Keys of over `key_bits` are ignored."""
-    plan = _Plan.of(singletons(slots), np.arange(slots.max() + 1), key_bits, keys.size)
+    plan = Plan.of(singletons(slots), np.arange(slots.max() + 1), key_bits, keys.size)
 
     def gather(page: int) -> I64:
         bounds = np.empty((2, slots.size), np.int64)
@@ -145,13 +147,15 @@ def write_sets(
         _entries_of(keys, bounds, page << plan.inner_bits, plan.colour_bits, entries)
         return entries
 
-    _write(plan, (functools.partial(gather, page) for page in range(plan.pages)), out, resources)
+    write_pages(
+        plan, (functools.partial(gather, page) for page in range(plan.pages)), out, resources
+    )
 
 
 class _Cursor:
     """Reads a segment in key order, each of its pages once."""
 
-    def __init__(self, segment: Segment, first_colour: int, plan: _Plan) -> None:
+    def __init__(self, segment: Segment, first_colour: int, plan: Plan) -> None:
         self._page = functools.lru_cache(1)(functools.partial(segment.chunk, "pages"))
         self._shapes, self._bits = shapes_of(segment), segment.facts["inner_bits"]
         self._first_colour, self._plan = first_colour, plan
@@ -179,11 +183,11 @@ def merge_segments(
     sources: Sequence[Source], key_bits: int, out: SegmentWriter, resources: Resources
 ) -> None:
     colours, slots, firsts = joined(sources, resources.threads)
-    plan = _Plan.of(colours, slots, key_bits, sum(each.facts["keys"] for each, _ in sources))
+    plan = Plan.of(colours, slots, key_bits, sum(each.facts["keys"] for each, _ in sources))
     cursors = [_Cursor(each, int(firsts[i]), plan) for i, (each, _) in enumerate(sources)]
 
     def gather(page: int) -> Gather:
         parts = [part for cursor in cursors for part in cursor.parts(page)]
         return lambda: np.concatenate([part() for part in parts])
 
-    _write(plan, map(gather, range(plan.pages)), out, resources)
+    write_pages(plan, map(gather, range(plan.pages)), out, resources)
