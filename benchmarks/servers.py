@@ -1,6 +1,7 @@
 """Real `taxobayes serve` processes on loopback, for the benchmarks and the tests."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -66,6 +67,11 @@ class Server:
         """Resident bytes; VmHWM is their peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return 1024 * int(re.findall(rf"{field}:\s*(\d+)", status)[0])
+
+    def cpu(self) -> float:
+        """The seconds that it has used."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def __enter__(self) -> Self:
         return self
