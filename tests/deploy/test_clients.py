@@ -63,7 +63,7 @@ def test_an_example_client(language, tool, secured, world, world_db, tmp_path):
 
 def test_the_grpcurl_lines_of_the_docs(tool, world_db):
     tool("grpcurl")
-    lines = re.findall(r"(?m)^grpcurl (?:.*\\\n)*.*", (ROOT / "docs" / "services.md").read_text())
+    lines = re.findall(r"(?m)^grpcurl (?:.*\\\n)*.*", (ROOT / "docs" / "grpc.md").read_text())
     with Server(world_db) as server:
         runs = [shell(it.replace("127.0.0.1:50051", server.ready().address)) for it in lines]
     assert [run.stderr for run in runs if run.returncode] == []

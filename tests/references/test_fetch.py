@@ -216,6 +216,7 @@ def test_doubtful_and_partial_assemblies_are_passed_over(tmp_path):
         (2, 562, "Chromosome", "Partial", "partial"),
         (3, 562, "Contig", "Full", "fragmented assembly"),
         (4, 10710, "Contig", "Full", "chimeric"),
+        (5, 562, "Complete Genome", "Full", "derived from metagenome"),
     ]
     (summary := tmp_path / "summary.txt").write_text(
         "#assembly_accession\tftp_path\tspecies_taxid\tassembly_level\tgenome_rep\t"

@@ -88,6 +88,19 @@ def test_mixed_versions_layouts_and_rules(db, scored, sharded, refuses, tmp_path
     refuses([*first, *scored(shards=[2], mu=0.5)], "scored with other options")
 
 
+def test_a_version_outlasts_updates_between_the_jobs(db, scored, world, tmp_path):
+    folder = shutil.copytree(db, tmp_path / "db")
+    first = scored(shards=[1], db=f"{folder}@1")
+    (tmp_path / "new.fa").write_bytes(b">new\n" + world.dna["s11-0"][::-1])
+    (tmp_path / "new.tsv").write_text("id\tpath\ttaxid\nnew\tnew.fa\t11\n")
+    api.Database(folder).add(tmp_path / "new.tsv")
+    second = scored(shards=[2], db=f"{folder}@1")
+    api.Database(folder).compact()
+    api.combine(f"{folder}@1", [*first, *second], tmp_path / "gathered")
+    api.Classifier(db).classify(world.reads, tmp_path / "whole")
+    assert results(tmp_path / "gathered") == results(tmp_path / "whole")
+
+
 def test_a_truncated_or_damaged_piece(scored, refuses, world):
     first, second = scored()
     whole = second.read_bytes()

@@ -95,9 +95,10 @@ def _is_reference(row: Row) -> bool:
 def _merit(row: Row, assembly: Assembly) -> tuple[object, ...]:
     """Greater is better."""
     provenance = assembly.provenance
-    verified = provenance.label_status == "verified"
-    quality = _is_reference(row), row.cells["genome_rep"].lower() != "partial", -_level(row)
-    return *quality, verified, provenance.released, assembly.accession
+    status, whole = provenance.label_status, row.cells["genome_rep"].lower() != "partial"
+    trusted = status != "predicted"  # a build passes over the others, and would lack the species
+    quality = trusted, _is_reference(row), whole, -_level(row), status == "verified"
+    return *quality, provenance.released, assembly.accession
 
 
 def _assembly(row: Row, taxonomy: Taxonomy) -> Assembly:

@@ -1,4 +1,4 @@
-"""The limits that servers enforce and clients keep to. docs/services.md lists them."""
+"""The limits that servers enforce and clients keep to. docs/grpc.md lists them."""
 
 MESSAGE_BYTES = 64 << 20  # of a request from a client
 SHARD_MESSAGE_BYTES = 1 << 30  # between coordinator and shard, where a base may be an 8-byte key

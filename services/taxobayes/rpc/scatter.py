@@ -30,11 +30,18 @@ def _needs_keys(method: Method, rule: Rule) -> bool:
     return method.sample_step and not rule.per_read
 
 
+def _placement_id(snapshot: Snapshot) -> str:
+    """Files have it as their layout. Unlike segments, it outlasts updates between the jobs."""
+    numbers = [snapshot.manifest.shards, *snapshot.placement.tolist()]
+    return hashlib.sha256(repr(numbers).encode()).hexdigest()[:16]
+
+
 class Scatterer:
     """Scores reads against one shard."""
 
     def __init__(self, snapshot: Snapshot, shard: LocalShard, rule: Rule) -> None:
         self._method, self._shard, self._rule = method_of(snapshot), shard, rule
+        self._holding = shard.holding._replace(layout=_placement_id(snapshot))
         self._judge = self._method.judge(snapshot)
         self._block_bytes = self._method.block_for(self._rule, snapshot.legend)
 
@@ -55,7 +62,7 @@ class Scatterer:
     ) -> None:
         """`run` is which of how many, or (0, 0)."""
         summary = PartialSummary(software=__version__, run=run[0], runs=run[1])
-        fill(summary.holding, self._shard.holding)
+        fill(summary.holding, self._holding)
         fill(summary.rule, self._rule)
         fill(summary.files, files)
 
@@ -112,8 +119,13 @@ class Gatherer:
 
     def _check(self, run: Sequence[PartialFile]) -> None:
         names = ", ".join(str(piece.path) for piece in run)
+        snapshot, placement = self._snapshot, _placement_id(self._snapshot)
+        holdings = [
+            it._replace(layout=snapshot.layout) if it.layout == placement else it
+            for it in (unpack(Holding, piece.summary.holding) for piece in run)
+        ]
         try:
-            check_cover(self._snapshot, [unpack(Holding, it.summary.holding) for it in run])
+            check_cover(snapshot, holdings)
         except DatabaseError as error:
             raise InputError(f"{run[0].summary.files.reads}: {error} (in {names})") from None
         if len({(it.summary.digest, it.summary.batches) for it in run}) > 1:

@@ -45,8 +45,9 @@ class Credentials(NamedTuple):
     insecure: bool = False  # whether plain text may leave this machine
 
     @classmethod
-    def load(cls, folder: Path | None = None, insecure: bool = False) -> "Credentials":
+    def load(cls, folder: str | Path | None = None, insecure: bool = False) -> "Credentials":
         """The environment's tokens come before the folder's."""
+        folder = None if folder is None else Path(folder)
         if folder is not None and not folder.is_dir():
             raise UsageError(f"{folder}: no such folder. Make one with `taxobayes credentials`.")
         files = cls(folder)
@@ -56,7 +57,7 @@ class Credentials(NamedTuple):
     def from_environment(cls) -> "Credentials":
         folder = os.environ.get("TAXOBAYES_CREDENTIALS")
         insecure = os.environ.get("TAXOBAYES_INSECURE", "").lower() in ("1", "true", "yes", "on")
-        return cls.load(Path(folder) if folder else None, insecure)
+        return cls.load(folder or None, insecure)
 
     def __repr__(self) -> str:
         return f"Credentials({self.folder!r})"

@@ -139,6 +139,7 @@ class Server:
 
     def _drain(self) -> None:
         telemetry.log("draining")
+        self._stopping = True
         self._publish_health()
         stopped = self._server.stop(self._settings.drain_timeout)
         stopped.wait()

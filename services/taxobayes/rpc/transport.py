@@ -90,6 +90,10 @@ def error_of(failure: grpc.RpcError, address: Address) -> errors.TaxobayesError:
             f"{address}: no answer ({details}). Is the server running, and do both ends use the "
             "same credentials?"
         )
+    if failure.code() == grpc.StatusCode.CANCELLED:
+        return errors.ServiceError(
+            f"{address}: cancelled the call. It has stopped, or waited for its --idle-timeout."
+        )
     if failure.code() == grpc.StatusCode.UNIMPLEMENTED:
         return errors.ServiceError(f"{address}: another of the services listens there")
     return errors.ServiceError(f"{address}: {failure.code().value[1]}: {details}")
