@@ -1,6 +1,7 @@
 """Takes a sample's batches through to its output files."""
 
 import contextlib
+import functools
 import json
 import time
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from taxobayes.core.files import Outputs, writing
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
 from taxobayes.core.scores import Rule
+from taxobayes.database.catalogue import Catalogue
 from taxobayes.database.snapshot import Legend
 from taxobayes.reports.abundance import abundance_table, abundances
 from taxobayes.reports.bootstraps import BOOTSTRAP_FORMATS, LineageFormat
@@ -25,6 +27,8 @@ from taxobayes.reports.record import run_record
 from taxobayes.reports.scores import ScoresFormat
 from taxobayes.sample.step import Prepared, SampleStep
 from taxobayes.sequences.samples import Sample
+
+_Format = CallsFormat | DetailsFormat | ScoresFormat | LineageFormat
 
 
 class Run(NamedTuple):
@@ -114,25 +118,28 @@ def _take(
         step.finish()
 
 
+@functools.lru_cache(maxsize=2)
+def _formats(catalogue: Catalogue, *kinds: str) -> dict[str, _Format]:
+    """Each spells out every taxon, which takes longer than a small sample does."""
+    formats: dict[str, _Format] = {"calls.tsv": CallsFormat(catalogue.tree)}
+    if "details.tsv" in kinds:
+        formats["details.tsv"] = DetailsFormat(catalogue)
+    if "scores.tsv" in kinds:
+        formats["scores.tsv"] = ScoresFormat(catalogue)
+    return formats | {k: it(catalogue.tree) for k, it in BOOTSTRAP_FORMATS.items() if k in kinds}
+
+
 def _write_rows(run: Run, step: SampleStep, outputs: Outputs, paths: dict[str, Path]) -> Counts:
-    tree = run.legend.catalogue.tree
-    formats: dict[str, CallsFormat | DetailsFormat | ScoresFormat | LineageFormat] = {
-        "calls.tsv": CallsFormat(tree)
-    }
-    if run.rule.details:
-        formats["details.tsv"] = DetailsFormat(run.legend.catalogue)
-    if run.rule.all_scores:
-        formats["scores.tsv"] = ScoresFormat(run.legend.catalogue)
-    formats |= {kind: it(tree) for kind, it in BOOTSTRAP_FORMATS.items() if kind in paths}
+    tree, formats = run.legend.catalogue.tree, _formats(run.legend.catalogue, *paths)
 
     def render(index: int) -> tuple[list[memoryview], Counts]:
         called = step.final(index)
         return [each.rows(*called) for each in formats.values()], Counts.of(tree, *called)
 
-    counts = Counts.empty(tree)
+    counts, threads = Counts.empty(tree), run.threads if len(step) > 1 else 1
     for kind, each in formats.items():
         outputs.write(paths[kind], each.header)
-    for done, (rows, more) in enumerate(ordered_map(render, range(len(step)), run.threads)):
+    for done, (rows, more) in enumerate(ordered_map(render, range(len(step)), threads)):
         for kind, text in zip(formats, rows, strict=True):
             outputs.write(paths[kind], text)
         counts.add(more)

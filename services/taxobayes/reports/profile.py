@@ -1,5 +1,6 @@
 """What tables and pages need of each sample, small enough to hold for thousands of them."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -42,6 +43,7 @@ def spelt_out(values: dict[str, Any]) -> str:
     return ", ".join(f"{key}={value}" for key, value in values.items() if value is not None)
 
 
+@functools.lru_cache(maxsize=4)
 def chosen_rank(tree: Tree, rank: str | None) -> str:
     """A rank as users type it. By default, the lowest main rank that the tree has."""
     known = dict.fromkeys(map(canonical_rank, tree.taxa[1:]))

@@ -1,11 +1,13 @@
 """From the census of a sample to its findings, by expectation maximisation."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from taxobayes.core.arrays import F64, I32
 from taxobayes.core.kernels import kernel
+from taxobayes.database.catalogue import Catalogue
 from taxobayes.database.snapshot import Legend
 from taxobayes.methods.minimizer.mixture import VAGUE, Mixture, moments, prior_of
 from taxobayes.methods.minimizer.posterior import Prior, closeness, level_of
@@ -70,6 +72,11 @@ def _improved(mixture: Mixture, reads: _Reads, prior: Prior) -> tuple[Mixture, F
     return mixture._replace(reads=counts.sum(axis=1) + 1e-3, mean=mean, variance=variance), counts
 
 
+@functools.lru_cache(maxsize=2)
+def _mean_keys(catalogue: Catalogue) -> F64:
+    return catalogue.species_means(genome.total for genome in catalogue.genomes)
+
+
 def fit(census: Census, legend: Legend) -> Findings:
     catalogue, k = legend.catalogue, legend.parameters["k"]
     tree, reads = catalogue.tree, _fitted_reads(census)
@@ -82,7 +89,7 @@ def fit(census: Census, legend: Legend) -> Findings:
 
     claims = claims_of(census, prior_of(mixture, tree, strangers=False))
     fractions = surviving(census, claims.strong + claims.weak + 1e-6)
-    keys = catalogue.species_means(genome.total for genome in catalogue.genomes)[census.species]
+    keys = _mean_keys(catalogue)[census.species]
     # A strain keeps only some of its references' keys: as its identity says, or as have been seen.
     keys *= np.minimum(np.maximum(fractions / mixture.ceiling, census.distinct / keys), 1)
     expected = expected_distinct(census, keys)
