@@ -2,16 +2,19 @@ import bz2
 import gzip
 import lzma
 import os
+import random
 import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from taxobayes.core.errors import InputError
 from taxobayes.sequences import chunks
+from taxobayes.sequences.fastx import TextCutter
 from taxobayes.sequences.genomes import read_genome, read_small_genomes
 from taxobayes.sequences.reads import ReadFiles, check_readable, read_blocks
 from tests.sequences.helpers import fastq, outcome, pieces, read, rows, saved
@@ -184,3 +187,24 @@ def test_small_genomes_read_together_equal_those_read_alone(tmp_path):
     for batch, source in zip(batches[1::2], sources[1::2], strict=True):
         assert rows(batch) == [row for alone in read_genome(*source) for row in rows(alone)]
     assert read_small_genomes(sources[:1]) == [None]
+
+
+def test_the_quick_framing_of_fastq_agrees_with_the_thorough():
+    """The quick one leaves the last 64 bytes alone, so it sees only the longer text."""
+    rng, refused = random.Random(0), 0
+    lines = [b"", b"\r", b"AC", b"AC\r", b"A", b"ACG", b"+", b"+x", b"@a", b"+I", b"II"]
+    for _ in range(3000):
+        record = [
+            it if rng.random() < 0.7 else rng.choice(lines) for it in (b"@a", b"AC", b"+", b"II")
+        ]
+        text = b"\n".join([*record, b"@b", b"A", b"+", b"I", b""])
+        cuts = [
+            TextCutter("r", fastq=True)(
+                np.frombuffer(bytearray(text + b" " * spaces), np.uint8), False
+            )
+            for spaces in (1, 200)
+        ]
+        assert cuts[0].frames.tolist() == cuts[1].frames.tolist(), text
+        assert str(cuts[0].fault) == str(cuts[1].fault), text
+        refused += cuts[0].fault is not None
+    assert 300 < refused < 2700

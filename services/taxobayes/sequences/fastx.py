@@ -7,7 +7,7 @@ import numpy as np
 
 from taxobayes.core.arrays import I64, U8
 from taxobayes.core.errors import InputError
-from taxobayes.core.intrinsics import find_byte
+from taxobayes.core.intrinsics import equal_mask, find_byte, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.sequences.chunks import (
     COLUMNS,
@@ -23,6 +23,7 @@ from taxobayes.sequences.streams import Stream
 
 TAB, LF, CR, SPACE, PLUS, AT, GREATER = b"\t\n\r +@>"
 HEAD_BYTES = 4096  # how much of a file decides its format
+_BYTES_AHEAD = 2048
 
 _FINE, _UNFINISHED, _NO_HEADER, _NO_PLUS, _UNEQUAL = range(5)
 _PROBLEMS = {
@@ -49,6 +50,38 @@ def skip_spaces(text: U8, at: int, end: int) -> int:
     while at < end and is_space(text[at]):
         at += 1
     return at
+
+
+@inline
+def _line_end(text: U8, at: int, limit: int) -> int:
+    """The next line feed, or `limit`. Looks at up to 64 bytes beyond that."""
+    for start in range(at, limit, 64):
+        prefetch(text, start + _BYTES_AHEAD)
+        feeds = equal_mask(text, start, LF)
+        if feeds:
+            return start + int(trailing_zeros(feeds))
+    return limit
+
+
+@inline
+def _usual_record(text: U8, at: int, frames: I64, row: int) -> bool:
+    """Frames a record of four Unix lines, if it is one, sooner than `_fastq_record` would."""
+    limit = text.size - 64
+    sequence = _line_end(text, at, limit) + 1
+    sequence_end = _line_end(text, sequence, limit)
+    if sequence_end >= limit or text[np.uint64(sequence_end - 1)] == CR:
+        return False
+    plus_end = sequence_end + 2
+    if text[np.uint64(plus_end)] != LF:
+        plus_end = _line_end(text, plus_end, limit)
+    end = plus_end + 1 + sequence_end - sequence
+    if end >= limit or _line_end(text, plus_end + 1, limit) != end:
+        return False
+    frames[row, START], frames[row, END] = at, end + 1
+    frames[row, SEQUENCE], frames[row, SEQUENCE_END] = sequence, sequence_end
+    begun = (text[np.uint64(at)] == AT) & (text[np.uint64(sequence)] > AT)
+    ended = (text[np.uint64(sequence_end + 1)] == PLUS) & (text[np.uint64(end - 1)] != CR)
+    return begun & ended  # type: ignore[no-any-return]
 
 
 @inline
@@ -93,6 +126,9 @@ def _fastq_record(text: U8, at: int, final: bool, frames: I64, row: int) -> tupl
 def _frame_fastq(text: U8, at: int, final: bool, frames: I64) -> tuple[int, int, int, int, int]:
     """Returns the rows filled, the place reached, and what `_fastq_record` said last."""
     for row in range(len(frames)):
+        if _usual_record(text, at, frames, row):
+            at = frames[row, END]
+            continue
         at = skip_spaces(text, at, text.size)
         if at == text.size:
             return row, at, _FINE, 0, 0
