@@ -38,6 +38,7 @@ from taxobayes.methods.rdp.words import WORDS
 from taxobayes.taxonomy.tree import UNCLASSIFIED
 
 TRIALS = 100
+_LOOK_UP = 4  # times as long as adding a value that is at hand
 _MOST_ROUNDS = 4 * LANES
 _NO_BAR = (1 << 32) - 1
 _SKEW = 16  # keeps one block's limits from all falling in the same few sets of the CPU's cache
@@ -86,9 +87,11 @@ class Room(NamedTuple):
     bars: I64  # and its bar
     open: I64  # for each run of LANES blocks, a bit for each that is within some round's bar
     hopes: U32  # by run and round, a bit for each block that is within that round's bar
+    every_round: I64
     rounds: I64  # those in which the block in hand competes
     tile: U8  # place after place, how much each class of that block costs above the floor, at least
     sums: U32  # of the tile, for each class
+    passes: I32  # for each class, the rounds in which its sum was within the bar
     values: F32  # one class's log-likelihoods
 
     @classmethod
@@ -105,9 +108,11 @@ class Room(NamedTuple):
             bars=np.empty(rounds, np.int64),
             open=np.empty(width // LANES, np.int64),
             hopes=np.zeros(width // LANES * _MOST_ROUNDS, np.uint32),
+            every_round=np.arange(rounds),
             rounds=np.empty(rounds, np.int64),
             tile=aligned(words * LANES, np.uint8),
             sums=aligned(LANES, np.uint32),
+            passes=np.empty(LANES, np.int32),
             values=np.empty(max(words, min_words), np.float32),
         )
 
@@ -189,9 +194,9 @@ def _offer(model: Model, which: int, score: np.float32, round: int, ties: Ties, 
 
 
 @inline
-def _offer_everywhere(model: Model, which: int, values: F32, ties: Ties, room: Room) -> None:
-    """Enters a class in every round, given its log-likelihood for each place."""
-    for round in range(room.best.size):
+def _offer_in(model: Model, which: int, values: F32, rounds: I64, ties: Ties, room: Room) -> None:
+    """Enters a class in some rounds, given its log-likelihood for each place."""
+    for round in rounds:
         score = np.float32(0)
         for place in room.draws[_span(round, room)]:
             score += values[np.uint64(place) // np.uint64(LANES)]
@@ -246,35 +251,36 @@ def _lane_of(which: int, block: int) -> int:
 
 
 @inline
-def _contest(model: Model, block: int, rounds: I64, entered: int, ties: Ties, room: Room) -> None:
-    """Lets a block's classes compete in some rounds, but for those with a bit in `entered`."""
+def _contest(model: Model, block: int, rounds: I64, lanes: int, ties: Ties, room: Room) -> None:
+    """Lets some of a block's classes compete in some rounds."""
     whole = rounds.size * (room.edges[-1] - room.edges[-2]) >= room.edges[1]
+    room.passes[:] = 0
     for i, round in enumerate(rounds):
         if i == 0 or not whole:
             _fill_tile(model, block, 0 if whole else round, room)
-        rows = room.draws[_span(round, room)]
+        rows, words = room.draws[_span(round, room)], room.drawn[_span(round, room)]
         rows = rows if whole else room.draws[: rows.size]
-        lanes = _screen(_lanes(model, block) & ~entered, rows, _slack(block, round, room), room)
-        while lanes:
-            lane = _cheapest(lanes, room.sums)
+        left = _screen(lanes, rows, _slack(block, round, room), room)
+        while left:
+            lane = _cheapest(left, room.sums)
             which = block * LANES + lane
-            _offer(
-                model,
-                which,
-                score_of(model, which, room.drawn[_span(round, room)], room.values),
-                round,
-                ties,
-                room,
-            )
-            lanes = _within(lanes ^ 1 << lane, _slack(block, round, room), room)
+            room.passes[lane] += 1
+            # For a class that passes often, it is quicker to look up every word once.
+            if (_LOOK_UP * room.passes[lane] - i - 5) * (rounds.size - i) > _LOOK_UP * 8 * (i + 1):
+                score_of(model, which, room.drawn[: room.edges[1]], room.values)
+                _offer_in(model, which, room.values, rounds[i:], ties, room)
+                lanes ^= 1 << lane
+            else:
+                _offer(model, which, score_of(model, which, words, room.values), round, ties, room)
+            left = _within(left ^ 1 << lane, _slack(block, round, room), room)
 
 
 @inline
-def _find_hopes(first: int, end: int, room: Room) -> None:
+def _find_hopes(rounds: I64, room: Room) -> None:
     for run in range(room.open.size):
         hopes, blocks = room.hopes[run * _MOST_ROUNDS :], 0
         hopes[:_MOST_ROUNDS] = 0
-        for round in range(first, end):
+        for round in rounds:
             at = _limit_at(run * LANES, round, room)
             hopes[np.uint64(round)] = within = at_most(room.limits, at, room.bars[np.uint64(round)])
             blocks |= within
@@ -306,6 +312,18 @@ def _next_block(model: Model, block: int, room: Room) -> int:
 
 
 @kernel
+def _sweep(
+    model: Model, block: int, rounds: I64, entered: tuple[int, int], ties: Ties, room: Room
+) -> None:
+    """Lets every class but two compete in some rounds, beginning with those of one block."""
+    _find_hopes(rounds, room)
+    while block >= 0:
+        lanes = _lanes(model, block) & ~(_lane_of(entered[0], block) | _lane_of(entered[1], block))
+        _contest(model, block, room.rounds[: _promising(block, room)], lanes, ties, room)
+        block = _next_block(model, block, room)
+
+
+@kernel
 def _search(
     model: Model, features: Features, trials: Trials, patch: Patch, room: Room, out: Winners
 ) -> None:
@@ -314,26 +332,17 @@ def _search(
         words = features.keys[features.starts[read] : features.starts[read + 1]]
         if not words.size:
             continue
-        start = _begin(model, words, trials.min_words, room)
-        patched = leader = patch.classes[read] if patch.classes.size else -1
-        values = patch.values[features.starts[read] :]
-        for first, end in ((0, 1), (1, room.best.size)):
-            if first == end:
-                break
-            if first:
-                leader, values = room.winners[0] if room.winners[0] != patched else -1, room.values
-            if leader >= 0:
-                if first:
-                    score_of(model, leader, room.drawn[: words.size], values)
-                _offer_everywhere(model, leader, values, trials.ties, room)
-            block = start
-            _find_hopes(first, end, room)
-            while block >= 0:
-                entered = _lane_of(patched, block) | _lane_of(leader, block)
-                rounds = room.rounds[: _promising(block, room)]
-                _contest(model, block, rounds, entered, trials.ties, room)
-                block = _next_block(model, block, room)
-            start = max(room.winners[0], 0) // LANES
+        block, patched, ties = _begin(model, words, trials.min_words, room), -1, trials.ties
+        if patch.classes.size:
+            patched, values = patch.classes[read], patch.values[features.starts[read] :]
+            _offer_in(model, patched, values, room.every_round, ties, room)
+        _sweep(model, block, room.every_round[:1], (patched, patched), ties, room)
+        leader, others = room.winners[0], room.every_round[1:]
+        if others.size and leader >= 0:
+            if leader != patched:
+                score_of(model, leader, room.drawn[: words.size], room.values)
+                _offer_in(model, leader, room.values, others, ties, room)
+            _sweep(model, leader // LANES, others, (patched, leader), ties, room)
         for round, which in enumerate(room.winners):
             out.nodes[out.starts[read] + round] = model.nodes[which] if which >= 0 else -1
             out.scores[out.starts[read] + round] = room.best[round]
