@@ -23,7 +23,7 @@ from benchmarks.timing import (
     print_row,
 )
 from taxobayes.audit.boundary_paths import neighbours, walk
-from taxobayes.audit.whatif import Addition, WhatIf
+from taxobayes.audit.whatif import Labelled, WhatIf
 from taxobayes.core.batch import ReadBatch
 from taxobayes.database.snapshot import Snapshot
 
@@ -114,10 +114,10 @@ def time_what_ifs(db: Path, reads: Path, threads: int) -> list[tuple[float, int]
     """The seconds and the rescored probes of each of 50 additions, for 10,000 probes."""
     engine, rng = WhatIf(Snapshot.open(db), threads), np.random.default_rng(1)
     letters = [it.encode() for _, it in itertools.islice(records(reads), 10_000)]
-    probes, costs = engine.prepare(ReadBatch.of([b""] * len(letters), letters)), []
+    probes, costs = engine.prepare(ReadBatch.unnamed(letters)), []
     for pair in itertools.islice(neighbours(engine, rng), 51):
         path = walk(engine, pair, rng)
-        addition = Addition(path.letters(path.crossings[0] - 1), int(path.nodes[0]))
+        addition = Labelled(path.letters(path.crossings[0] - 1), int(path.nodes[0]))
         start = time.perf_counter()
         rescored = engine.after([addition], probes).rescored
         costs.append((time.perf_counter() - start, rescored))

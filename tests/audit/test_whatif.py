@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from taxobayes import api
-from taxobayes.audit.whatif import Addition, WhatIf
+from taxobayes.audit.whatif import Labelled, WhatIf
 from taxobayes.core.batch import ReadBatch
 from taxobayes.database.snapshot import Snapshot
 from tests.markers import mutated, reverse_complement, write_fasta
@@ -34,7 +34,7 @@ def compare(engine, database, sequences, nodes, queries, folder):
     """Checks the additions against a retrain. Returns the probes and the outcome."""
     tree, probes = engine.catalogue.tree, engine.prepare(ReadBatch.unnamed(queries))
     pairs = list(zip(sequences, nodes, strict=True))
-    outcome = engine.after([Addition(it.encode(), node) for it, node in pairs], probes)
+    outcome = engine.after([Labelled(it.encode(), node) for it, node in pairs], probes)
     records = {
         f"new{i} {';'.join(tree.taxa[step].name for step in tree.path(node)[1:])}": it
         for i, (it, node) in enumerate(pairs)
@@ -91,7 +91,7 @@ def test_on_real_16s(shared_data, tmp_path):
     fasta = write_fasta(tmp_path / "new.fa", {f"new {lineage}": reads[0]})
     api.Database(tmp_path / "real").add(fasta, golden / "taxonomy.txt")
     calls = api.Classifier(tmp_path / "real", min_confidence=0).call(reads)
-    outcome = engine.after([Addition(reads[0].encode(), node)], probes)
+    outcome = engine.after([Labelled(reads[0].encode(), node)], probes)
     assert tree.taxids[outcome.nodes].tolist() == [call.taxid for call in calls]
     assert (outcome.nodes != probes.nodes).any()
     assert outcome.rescored < len(reads)

@@ -12,7 +12,7 @@ import numpy as np
 
 from taxobayes.audit.boundary_paths import EditPath, neighbours, walk
 from taxobayes.audit.probes import from_file
-from taxobayes.audit.whatif import Addition, Probes, WhatIf
+from taxobayes.audit.whatif import Labelled, Panel, WhatIf
 from taxobayes.core.arrays import I32, starts_of
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError
@@ -109,7 +109,7 @@ def reference_probes(engine: WhatIf, seed: int) -> ReadBatch:
 
 
 class _Experiment:
-    def __init__(self, engine: WhatIf, probes: Probes, paths: Sequence[EditPath]) -> None:
+    def __init__(self, engine: WhatIf, probes: Panel, paths: Sequence[EditPath]) -> None:
         self._engine, self._probes, self._paths = engine, probes, paths
         self._tree = engine.catalogue.tree
         self._sizes, self._phyla = (
@@ -123,11 +123,11 @@ class _Experiment:
     def _placed(self, node: int) -> tuple[str, str]:
         return self._name(node), self._name(self._phyla[node])
 
-    def _addition(self, number: int, step: int) -> Addition:
+    def _addition(self, number: int, step: int) -> Labelled:
         path = self._paths[number - 1]
-        return Addition(path.letters(step), int(path.nodes[step]))
+        return Labelled(path.letters(step), int(path.nodes[step]))
 
-    def _moves(self, additions: Sequence[Addition]) -> tuple[I32, I32]:
+    def _moves(self, additions: Sequence[Labelled]) -> tuple[I32, I32]:
         """The classes, before and after, of the probes that change."""
         before, after = self._probes.nodes, self._engine.after(additions, self._probes).nodes
         return before[before != after], after[before != after]
@@ -168,11 +168,11 @@ class _Experiment:
         """Adds each pair's worst sequence in turn, and measures after 1, 2, 4, ... of them."""
         pairs = itertools.groupby(effects, lambda effect: self._paths[effect.path - 1].pair)
         chosen = [max(own, key=lambda it: (it.changed, -it.distance)) for _, own in pairs]
-        engine, additions = self._engine, list[Addition]()
+        engine, additions = self._engine, list[Labelled]()
         for count, effect in enumerate(chosen, 1):
             letters = self._addition(effect.path, effect.step).letters
             alone = engine.prepare(ReadBatch.unnamed([letters]))
-            additions.append(Addition(letters, int(engine.after(additions, alone).nodes[0])))
+            additions.append(Labelled(letters, int(engine.after(additions, alone).nodes[0])))
             if count.bit_count() == 1 or count == len(chosen):
                 before, after = self._moves(additions)
                 yield Turn(count, before.size, self._across_phyla(before, after))

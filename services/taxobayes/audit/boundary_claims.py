@@ -5,7 +5,6 @@ Additions from one pair of references are alike, so each test counts a pair or a
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -23,21 +22,6 @@ class Finding(NamedTuple):
     claim: str
     verdict: str  # supported, contradicted, not shown or not tested
     evidence: str
-
-
-class Bin(NamedTuple):
-    """The additions whose distance or class size is from `least` to below twice that."""
-
-    least: int
-    additions: int
-    mean_changed: float
-
-
-def binned(effects: Sequence[Effect], by: Callable[[Effect], int]) -> list[Bin]:
-    bins = defaultdict(list)
-    for effect in effects:
-        bins[1 << by(effect).bit_length() - 1].append(effect.changed)
-    return [Bin(least, len(changes), fmean(changes)) for least, changes in sorted(bins.items())]
 
 
 def _verdict(direction: float, p: float) -> str:

@@ -1,6 +1,8 @@
 """The boundary audit's figures, as PNG."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +10,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from taxobayes.audit.boundary import BoundaryAudit, Effect
-from taxobayes.audit.boundary_claims import binned
 from taxobayes.reports.figures import COLOURS, new_figure, png_of
 
 _MOST_PATHS = 30
@@ -49,8 +50,10 @@ def paths_plot(audit: BoundaryAudit) -> bytes:
 def _against(panel: Axes, effects: Sequence[Effect], by: Callable[[Effect], int]) -> None:
     values, changes = [*map(by, effects)], [effect.changed for effect in effects]
     panel.scatter(values, changes, 8, COLOURS[0], alpha=0.2, linewidths=0, label="One addition")
-    least, _, means = zip(*binned(effects, by), strict=True)
-    edges = [*least, 2 * least[-1]]
+    bins = defaultdict(list)  # each from a power of two up to the next
+    for value, changed in sorted(zip(values, changes, strict=True)):
+        bins[1 << value.bit_length() - 1].append(changed)
+    edges, means = [*bins, 2 * max(bins)], [*map(fmean, bins.values())]
     panel.stairs(means, edges, baseline=None, color=COLOURS[5], linewidth=2, label="Mean")
     panel.set_xscale("log", base=2)
     panel.set_yscale("symlog", linthresh=1)

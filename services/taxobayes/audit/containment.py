@@ -31,7 +31,7 @@ class Profiles(NamedTuple):
     counts: I32
 
 
-class Evidence(NamedTuple):
+class Witnesses(NamedTuple):
     """The genomes that are believed. Species are nodes."""
 
     believed: Bools  # for each genome
@@ -42,7 +42,7 @@ class Evidence(NamedTuple):
     chance: F64  # for each node, that one of its genomes holds a random k-mer
 
     @classmethod
-    def of(cls, believed: Bools, nodes: I32, bases: F64, size: int, k: int) -> "Evidence":
+    def of(cls, believed: Bools, nodes: I32, bases: F64, size: int, k: int) -> "Witnesses":
         sizes = np.bincount(nodes[believed], minlength=size)
         means = np.bincount(nodes[believed], bases[believed], size) / np.maximum(sizes, 1)
         return cls(believed, nodes, bases, sizes, means, -np.expm1(-2 * means / 4.0**k))
@@ -56,7 +56,7 @@ class Comparison(NamedTuple):
 
 
 @kernel
-def _profile(sets: Colours, evidence: Evidence, out: Profiles) -> None:
+def _profile(sets: Colours, witnesses: Witnesses, out: Profiles) -> None:
     """With no room, it only sets the starts."""
     end = 0
     for number in range(sets.starts.size - 1):
@@ -66,20 +66,20 @@ def _profile(sets: Colours, evidence: Evidence, out: Profiles) -> None:
             while bits:
                 genome = BLOCK * block + trailing_zeros(bits)
                 bits &= bits - 1
-                if evidence.believed[genome]:
-                    end += evidence.nodes[genome] != last
-                    last = evidence.nodes[genome]
+                if witnesses.believed[genome]:
+                    end += witnesses.nodes[genome] != last
+                    last = witnesses.nodes[genome]
                     if out.species.size:
                         out.species[end - 1] = last
                         out.counts[end - 1] += 1
         out.starts[number + 1] = end
 
 
-def profiles_of(sets: Colours, evidence: Evidence) -> Profiles:
+def profiles_of(sets: Colours, witnesses: Witnesses) -> Profiles:
     out = Profiles(np.zeros_like(sets.starts), np.zeros(0, np.int32), np.zeros(0, np.int32))
-    _profile(sets, evidence, out)
+    _profile(sets, witnesses, out)
     out = Profiles(out.starts, *np.zeros((2, out.starts[-1]), np.int32))
-    _profile(sets, evidence, out)
+    _profile(sets, witnesses, out)
     return out
 
 
@@ -95,14 +95,14 @@ def _holding(profiles: Profiles, number: int, species: int) -> int:
 
 @inline
 def _containment(
-    held: I32, profiles: Profiles, evidence: Evidence, genome: int, species: int
+    held: I32, profiles: Profiles, witnesses: Witnesses, genome: int, species: int
 ) -> float:
-    itself = evidence.believed[genome] and evidence.nodes[genome] == species
+    itself = witnesses.believed[genome] and witnesses.nodes[genome] == species
     holders = 0
     for number in held:
         holders += _holding(profiles, number, species) - itself
-    share = holders / (max(held.size, 1) * (evidence.sizes[species] - itself))
-    chance = evidence.chance[species]
+    share = holders / (max(held.size, 1) * (witnesses.sizes[species] - itself))
+    chance = witnesses.chance[species]
     return max((share - chance) / (1 - chance), 0.0)
 
 
@@ -148,7 +148,7 @@ def _leader(votes: F64, voted: I32, low: int, high: int, inside: bool) -> int:
 def _compare(
     sample: KeySample,
     profiles: Profiles,
-    evidence: Evidence,
+    witnesses: Witnesses,
     asked: I64,
     votes: F64,
     voted: I32,
@@ -159,45 +159,45 @@ def _compare(
         genome, low, high = asked[row, 0], asked[row, 1], asked[row, 2]
         held, own = (
             sample.held[sample.starts[genome] : sample.starts[genome + 1]],
-            evidence.nodes[genome],
+            witnesses.nodes[genome],
         )
-        named = voted[: _vote(held, profiles, evidence.sizes, votes, voted)]
+        named = voted[: _vote(held, profiles, witnesses.sizes, votes, voted)]
         for species in named:
-            large = evidence.mean_bases[species] > _LARGEST_RIVAL * evidence.bases[genome]
+            large = witnesses.mean_bases[species] > _LARGEST_RIVAL * witnesses.bases[genome]
             if (
                 species == own
-                or evidence.chance[species] > MOST_CHANCE
+                or witnesses.chance[species] > MOST_CHANCE
                 or (large and not low <= species < high)
             ):
                 votes[species] = 0
         if low == own:
             out.species[row, 0] = own
-            out.containment[row, 0] = _containment(held, profiles, evidence, genome, own)
+            out.containment[row, 0] = _containment(held, profiles, witnesses, genome, own)
         for turn in range(2 * SHORTLIST):
             side = turn // SHORTLIST
             species = _leader(votes, named, low, high, side == 0)
             if species >= 0:
                 votes[species] = 0
-                share = _containment(held, profiles, evidence, genome, species)
+                share = _containment(held, profiles, witnesses, genome, species)
                 if share > out.containment[row, side]:
                     out.species[row, side], out.containment[row, side] = species, share
         for species in named:
             votes[species] = 0
 
 
-def compare(sample: KeySample, evidence: Evidence, clades: I32, threads: int) -> Comparison:
+def compare(sample: KeySample, witnesses: Witnesses, clades: I32, threads: int) -> Comparison:
     """`clades` has a row for each genome: the first node and the end of its kin's clade."""
     asked = np.column_stack([np.arange(len(clades)), clades])
-    profiles, shape = profiles_of(sample.sets, evidence), (len(asked), 2)
+    profiles, shape = profiles_of(sample.sets, witnesses), (len(asked), 2)
     out = Comparison(np.full(shape, -1, np.int32), np.zeros(shape))
 
     def step(first: int) -> None:
-        part, nodes = slice(first, first + _GENOMES_A_STEP), evidence.sizes.size
+        part, nodes = slice(first, first + _GENOMES_A_STEP), witnesses.sizes.size
         own = Comparison(out.species[part], out.containment[part])
         _compare(
             sample,
             profiles,
-            evidence,
+            witnesses,
             asked[part],
             np.zeros(nodes),
             np.empty(nodes + 1, np.int32),

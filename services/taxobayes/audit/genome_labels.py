@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from taxobayes.audit.containment import MOST_CHANCE, Evidence, compare
-from taxobayes.audit.findings import (
+from taxobayes.audit.containment import MOST_CHANCE, Witnesses, compare
+from taxobayes.audit.judgements import (
     CONFIRMED,
     CONFLICT,
     MISLABELLED,
     OUTLIER,
     UNCONFIRMED,
-    Findings,
+    Judgements,
     kin_of,
 )
 from taxobayes.audit.sampling import sample_keys
@@ -37,7 +37,7 @@ class _Checker:
         catalogue, self._k = snapshot.catalogue, snapshot.manifest.parameters["k"]
         self._tree, self._nodes, self._threads = catalogue.tree, catalogue.nodes[rows], threads
         self._bases = np.array([it.bases for it in catalogue.genomes], np.float64)[rows]
-        everyone = self._evidence(np.ones(rows.size, np.bool_))
+        everyone = self._witnesses(np.ones(rows.size, np.bool_))
         self._legible = everyone.chance[self._nodes] <= MOST_CHANCE
         if not self._legible.any():
             raise UsageError(
@@ -46,18 +46,18 @@ class _Checker:
             )
         self._sample = sample_keys(snapshot, rows, threads, progress)
 
-    def _evidence(self, believed: Bools) -> Evidence:
-        return Evidence.of(believed, self._nodes, self._bases, len(self._tree), self._k)
+    def _witnesses(self, believed: Bools) -> Witnesses:
+        return Witnesses.of(believed, self._nodes, self._bases, len(self._tree), self._k)
 
     def _distance(self, containment: F64) -> F64:
         return 1 - containment ** (1 / self._k)
 
-    def check(self, believed: Bools) -> Findings:
+    def check(self, believed: Bools) -> Judgements:
         """Each genome, against the believed ones other than itself."""
         believed, nodes = believed & self._legible, self._nodes
         kin = kin_of(self._tree, nodes, believed)
         clades = np.column_stack([kin, self._tree.ends[kin]])
-        found = compare(self._sample, self._evidence(believed), clades, self._threads)
+        found = compare(self._sample, self._witnesses(believed), clades, self._threads)
         own, rival = found.containment.T * self._legible
         away, near, social = (
             self._distance(own),
@@ -80,7 +80,7 @@ class _Checker:
         ]
         verdicts = np.select(cases, [MISLABELLED, CONFLICT, OUTLIER, CONFIRMED], UNCONFIRMED)
         rivals = np.where(double, found.species[:, 0], found.species[:, 1])
-        return Findings(verdicts.astype(np.int32), kin, own, rivals, np.where(double, own, rival))
+        return Judgements(verdicts.astype(np.int32), kin, own, rivals, np.where(double, own, rival))
 
     def _medians(self, values: F64, counted: Bools) -> F64:
         """For each node, and last for -1, the lower median over its genomes; 0 if it has none."""
@@ -90,7 +90,7 @@ class _Checker:
         medians: F64 = np.append(values[np.lexsort((values, nodes))], 0)[middles]
         return medians
 
-    def lone_twins(self, findings: Findings, among: Bools) -> Bools:
+    def lone_twins(self, findings: Judgements, among: Bools) -> Bools:
         """Genomes alone in a species to which a suspect seems to belong: either may be wrong."""
         close = self._distance(findings.rival_support) <= _SPECIES
         rivals = findings.rivals[(findings.verdicts == MISLABELLED) & close & among]
@@ -98,7 +98,7 @@ class _Checker:
         return twins
 
 
-def check_genomes(snapshot: Snapshot, threads: int, progress: Progress) -> Findings:
+def check_genomes(snapshot: Snapshot, threads: int, progress: Progress) -> Judgements:
     """A wrong label also makes right ones look wrong. So a suspect is mislabelled only if the
     genomes above suspicion say so, and the rest are checked again without the mislabelled."""
     rows = np.argsort(snapshot.catalogue.nodes, kind="stable")
@@ -114,6 +114,6 @@ def check_genomes(snapshot: Snapshot, threads: int, progress: Progress) -> Findi
         findings.verdicts[
             (findings.verdicts == MISLABELLED) | checker.lone_twins(findings, ~wrong)
         ] = CONFLICT
-        for name in Findings._fields:
+        for name in Judgements._fields:
             getattr(findings, name)[wrong] = getattr(trial, name)[wrong]
-    return Findings._make(column[np.argsort(rows)] for column in findings)
+    return Judgements._make(column[np.argsort(rows)] for column in findings)

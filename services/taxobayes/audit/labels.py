@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.audit.findings import CONFIRMED, OUTLIER, VERDICTS, Findings
 from taxobayes.audit.genome_labels import check_genomes
 from taxobayes.audit.holders import keeps_sequences
+from taxobayes.audit.judgements import CONFIRMED, OUTLIER, VERDICTS, Judgements
 from taxobayes.audit.transitions import common_ancestors, main_rank
 from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources
@@ -49,7 +49,7 @@ class LabelAudit(NamedTuple):
         return [it for it in self.references if it.verdict in VERDICTS[: OUTLIER + 1]]
 
 
-def _references(catalogue: Catalogue, found: Findings) -> list[LabelCheck]:
+def _references(catalogue: Catalogue, found: Judgements) -> list[LabelCheck]:
     tree, checks = catalogue.tree, []
     ancestors = common_ancestors(tree, catalogue.nodes, found.rivals)
     for row in np.lexsort((found.support - found.rival_support, found.verdicts)).tolist():
@@ -73,7 +73,7 @@ def _references(catalogue: Catalogue, found: Findings) -> list[LabelCheck]:
     return checks
 
 
-def _classes(catalogue: Catalogue, found: Findings, least: int) -> list[ClassSupport]:
+def _classes(catalogue: Catalogue, found: Judgements, least: int) -> list[ClassSupport]:
     members = defaultdict(list)
     for genome, verdict in zip(catalogue.genomes, found.verdicts.tolist(), strict=True):
         members[catalogue.tree.nodes[genome.species]].append((genome.digest, verdict))

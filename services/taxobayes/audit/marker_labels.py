@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from taxobayes.audit.findings import (
+from taxobayes.audit.judgements import (
     CONFIRMED,
     MISLABELLED,
     OUTLIER,
     UNCONFIRMED,
-    Findings,
+    Judgements,
     kin_of,
 )
 from taxobayes.audit.transitions import common_ancestors
@@ -24,7 +24,7 @@ from taxobayes.taxonomy.tree import Tree
 _SEQUENCES_A_STEP = 128
 
 
-def _judged(calls: Calls, nodes: I32, sizes: I64, kin: I32, tree: Tree, bar: float) -> Findings:
+def _judged(calls: Calls, nodes: I32, sizes: I64, kin: I32, tree: Tree, bar: float) -> Judgements:
     """The call's candidates are its lineage from the root down, with the trials that each won."""
     owners, met = owners_of(calls.starts), common_ancestors(tree, calls.nodes, kin)
     agrees = met == kin
@@ -40,19 +40,19 @@ def _judged(calls: Calls, nodes: I32, sizes: I64, kin: I32, tree: Tree, bar: flo
     choices = [MISLABELLED, OUTLIER, UNCONFIRMED, OUTLIER, CONFIRMED]
     verdicts = np.select(cases, choices, UNCONFIRMED)
     rivals = np.where(agrees, -1, calls.nodes)
-    return Findings(verdicts.astype(np.int32), kin, support, rivals, rival_support)
+    return Judgements(verdicts.astype(np.int32), kin, support, rivals, rival_support)
 
 
-def check_markers(snapshot: Snapshot, threads: int, progress: Progress) -> Findings:
+def check_markers(snapshot: Snapshot, threads: int, progress: Progress) -> Judgements:
     tree, nodes, rule = snapshot.catalogue.tree, snapshot.catalogue.nodes, method_of(snapshot).rule
     model, kin = LeaveOneOut(snapshot, threads), kin_of(tree, nodes, np.ones(nodes.size, np.bool_))
     sizes = np.bincount(nodes)[nodes]
 
-    def step(first: int) -> Findings:
+    def step(first: int) -> Judgements:
         progress("Leaving out each sequence", first, nodes.size)
         part = slice(first, first + _SEQUENCES_A_STEP)
         calls = model.calls(range(nodes.size)[part], rule)
         return _judged(calls, nodes[part], sizes[part], kin[part], tree, rule.min_confidence)
 
     parts = list(ordered_map(step, range(0, nodes.size, _SEQUENCES_A_STEP), threads))
-    return Findings._make(map(np.concatenate, zip(*parts, strict=True)))
+    return Judgements._make(map(np.concatenate, zip(*parts, strict=True)))

@@ -47,7 +47,7 @@ class KeySample(NamedTuple):
 
 def _limits(snapshot: Snapshot, bases: I64) -> I64:
     letters = np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), 1 << 16).tobytes()
-    reads = ReadBatch.of([b""], [letters])
+    reads = ReadBatch.unnamed([letters])
     density = method_of(snapshot).judge(snapshot).featurise(reads).keys.size / len(letters)
     shares = np.minimum(SAMPLE / (density * bases), 1)
     return np.ceil(shares * 4.0 ** snapshot.manifest.parameters["k"]).astype(np.int64)

@@ -37,7 +37,7 @@ _ROUNDING = 2.0**-22  # four times what one single-precision step can add to a r
 _PART = 256  # the probes that a thread takes at a time
 
 
-class Addition(NamedTuple):
+class Labelled(NamedTuple):
     letters: bytes
     node: int  # a class of the database
 
@@ -53,10 +53,9 @@ class _Standings(NamedTuple):
     leaders: I64  # classes; -1 for a probe that is too short
     scores: F64
     seconds: F64  # no other class scores more
-    leanings: F64  # towards the chosen strand, for each word
 
 
-class Probes(NamedTuple):
+class Panel(NamedTuple):
     """Single reads, with what it takes to screen them."""
 
     batch: ReadBatch
@@ -70,7 +69,9 @@ class _Shift(NamedTuple):
     """The database after the additions."""
 
     priors: Priors
-    drifts: F32  # for each word, the rise of its prior's logarithm
+    rises: F32  # for each word, how far its prior's logarithm rose, or 0
+    fall: float  # the most that any fell
+    leanings: F32
     enlarged: Bools  # for each class, whether it has new sequences
     places: I64  # for each class, its place in ties
 
@@ -80,20 +81,26 @@ class _Best(NamedTuple):
 
     classes: I64
     scores: F64
+    rises: F64  # the sums of the shift's values over its words
+    leanings: F64
 
 
 @kernel
-def _stand(model: Model, features: Features, room: Room, scores: F32, out: _Standings) -> None:
+def _stand(
+    model: Model, places: I64, features: Features, room: Room, scores: F32, out: _Standings
+) -> None:
     for probe in range(out.leaders.size):
         words = features.keys[features.starts[probe] : features.starts[probe + 1]]
         if words.size:
             score_leaders(model, words, _WINDOW, room, scores)
-            best = second = -np.inf
+            best, second, leader = -np.inf, -np.inf, 0
             for which, score in enumerate(scores):
-                second = max(second, min(best, score))
-                if score > best:
-                    out.leaders[probe], best = which, score
-            out.scores[probe], out.seconds[probe] = best, max(second, best - _WINDOW)
+                if score >= second:
+                    second = min(best, score)
+                    if score > best or (score == best and places[which] < places[leader]):
+                        leader, best = which, score
+            out.leaders[probe], out.scores[probe] = leader, best
+            out.seconds[probe] = max(second, best - _WINDOW)
 
 
 @inline
@@ -105,31 +112,30 @@ def _offer(best: _Best, probe: int, which: int, score: np.float32, places: I64) 
 
 @kernel
 def _challenge(
-    model: Model, shift: _Shift, which: int, added: I64, probes: Probes, column: F32, best: _Best
+    model: Model, shift: _Shift, which: int, added: I64, probes: Panel, column: F32, best: _Best
 ) -> None:
     """Scores every probe for an enlarged class. `added` counts its new holders of each word, and
     then its new sequences."""
     size, features = model.sizes[which] + added[WORDS], probes.features
     for word in probes.vocabulary:
         held = held_by(model, word, which) + added[word]
-        column[word] = log_likelihood(shift.priors, word, held, size)
+        column[word, 0] = log_likelihood(shift.priors, word, held, size)
+        column[word, 1], column[word, 2] = shift.rises[word], shift.leanings[word]
     for probe in range(best.classes.size):
-        score = np.float32(0)
+        score = rise = leaning = np.float32(0)
         for word in features.keys[features.starts[probe] : features.starts[probe + 1]]:
-            score += column[np.uint64(word)]
+            row = column[np.uint64(word)]
+            score, rise, leaning = score + row[0], rise + row[1], leaning + row[2]
         if probes.standings.leaders[probe] >= 0:
+            best.rises[probe], best.leanings[probe] = rise, leaning
             _offer(best, probe, which, score, shift.places)
 
 
 @inline
-def _bounds(shift: _Shift, words: I64, score: float) -> tuple[float, float]:
+def _bounds(words: int, fall: float, rise: float, score: float) -> tuple[float, float]:
     """How far a class with no new sequences, and about this score, can fall and rise."""
-    moved = net = 0.0
-    for word in words:
-        moved += abs(shift.drifts[np.uint64(word)])
-        net += shift.drifts[np.uint64(word)]
-    error = (words.size + 8) * (abs(score) + moved + words.size) * _ROUNDING
-    return (moved - net) / 2 + error, (moved + net) / 2 + error
+    error = (words + 8) * (abs(score) + fall + rise + words) * _ROUNDING
+    return fall + error, rise + error
 
 
 @inline
@@ -142,7 +148,7 @@ def _rescore(model: Model, shift: _Shift, words: I64, which: int) -> np.float32:
 
 
 @kernel
-def _settle(model: Model, shift: _Shift, probes: Probes, room: Room, old: F32, best: _Best) -> int:
+def _settle(model: Model, shift: _Shift, probes: Panel, room: Room, old: F32, best: _Best) -> int:
     """Brings the other classes into `best`, and returns how many probes had to be rescored."""
     rescored, features, standings = 0, probes.features, probes.standings
     for probe, leader in enumerate(standings.leaders):
@@ -151,7 +157,7 @@ def _settle(model: Model, shift: _Shift, probes: Probes, room: Room, old: F32, b
         words = features.keys[features.starts[probe] : features.starts[probe + 1]]
         score, second = standings.scores[probe], standings.seconds[probe]
         lowest = min(score, best.scores[probe]) if shift.enlarged[leader] else score
-        fall, rise = _bounds(shift, words, lowest)
+        fall, rise = _bounds(words.size, words.size * shift.fall, best.rises[probe], lowest)
         if best.scores[probe] > (second if shift.enlarged[leader] else score) + rise:
             continue
         if not shift.enlarged[leader]:
@@ -176,12 +182,12 @@ class WhatIf:
         priors = Priors.of(self._holders, nodes.size)
         self._model = train(self.sequences, nodes, priors, threads, counted=True)
         self._leanings, self._ties = leanings_of(priors.logs), Ties.of(self.catalogue.tree)
+        self._places = self._ties.places[self._model.nodes]
+        self._nodes = np.append(self._model.nodes, np.int32(UNCLASSIFIED))
 
     def calls(self, batch: ReadBatch) -> I32:
         """The best classes, with nothing added."""
-        return self._calls(query_words(batch, self._leanings))
-
-    def _calls(self, features: Features) -> I32:
+        features = query_words(batch, self._leanings)
         return find_winners(self._model, features, Trials(0, 0, self._ties)).firsts
 
     def ranking(self, letters: bytes) -> I32:
@@ -189,35 +195,31 @@ class WhatIf:
         features = query_words(ReadBatch.unnamed([letters]))
         room, scores = self._scratch(features)
         score_leaders(self._model, features.keys, np.inf, room, scores)
-        nodes = self._model.nodes
-        return nodes[np.lexsort((nodes, -scores[: nodes.size]))]
+        return self._model.nodes[np.lexsort((self._model.nodes, -scores))]
 
     def _scratch(self, features: Features) -> tuple[Room, F32]:
         longest = int(np.diff(features.starts).max(initial=0))
-        return Room.of(self._model, longest), np.empty_like(self._model.log_sizes)
+        return Room.of(self._model, longest), np.empty(self._model.nodes.size, np.float32)
 
-    def prepare(self, batch: ReadBatch) -> Probes:
+    def prepare(self, batch: ReadBatch) -> Panel:
         return self._prepare(batch, query_words(batch, self._leanings))
 
-    def _prepare(self, batch: ReadBatch, features: Features) -> Probes:
-        sums = np.append(0, np.cumsum(self._leanings[features.keys], dtype=np.float64))
-        leanings = np.diff(sums[features.starts]) / np.maximum(np.diff(features.starts), 1)
+    def _prepare(self, batch: ReadBatch, features: Features) -> Panel:
         scores, seconds = np.zeros((2, batch.reads))
-        standings = _Standings(np.full(batch.reads, -1), scores, seconds, leanings)
+        standings = _Standings(np.full(batch.reads, -1), scores, seconds)
 
-        def stand(first: int) -> I32:
+        def stand(first: int) -> None:
             starts = features.starts[first : first + _PART + 1]
             part = Features(starts - starts[0], features.keys[starts[0] : starts[-1]])
             own = _Standings._make(column[first : first + _PART] for column in standings)
-            _stand(self._model, part, *self._scratch(part), own)
-            return self._calls(part)
+            _stand(self._model, self._places, part, *self._scratch(part), own)
 
         threads = self._threads if batch.reads > _PART else 1
-        nodes = [np.zeros(0, np.int32), *ordered_map(stand, range(0, batch.reads, _PART), threads)]
+        list(ordered_map(stand, range(0, batch.reads, _PART), threads))
         vocabulary = np.flatnonzero(np.bincount(features.keys))
-        return Probes(batch, features, vocabulary, standings, np.concatenate(nodes))
+        return Panel(batch, features, vocabulary, standings, self._nodes[standings.leaders])
 
-    def after(self, additions: Sequence[Addition], probes: Probes) -> Outcome:
+    def after(self, additions: Sequence[Labelled], probes: Panel) -> Outcome:
         holders, added = self._holders.copy(), defaultdict[int, list[I64]](list)
         for letters, node in additions:
             words = distinct_words(letters)
@@ -225,30 +227,35 @@ class WhatIf:
             added[int(classes_of(self._model, node))].append(np.append(words, WORDS))
         priors = Priors.of(holders, self.catalogue.nodes.size + len(additions))
         enlarged = np.isin(np.arange(self._model.nodes.size), list(added))
-        places = self._ties.places[self._model.nodes]
-        shift = _Shift(priors, priors.logs - self._model.log_priors, enlarged, places)
-        nodes, rescored = self._after(shift, added, probes)
-        turned, features = self._turned(leanings_of(priors.logs), probes)
-        if turned.any():
-            again = self._prepare(probes.batch.select(turned), features)
-            nodes[turned] = self._after(shift, added, again).nodes
-        return Outcome(nodes, rescored + int(turned.sum()))
+        drifts, leanings = priors.logs - self._model.log_priors, leanings_of(priors.logs)
+        fall = max(-float(drifts.min()), 0.0)
+        shift = _Shift(priors, drifts.clip(0), fall, leanings, enlarged, self._places)
+        best, rescored = self._after(shift, added, probes)
+        if (turned := _turned(shift, best, probes)).any():
+            batch = probes.batch.select(turned)
+            again = self._prepare(batch, query_words(batch, leanings))
+            best.classes[turned] = self._after(shift, added, again)[0].classes
+        return Outcome(self._nodes[best.classes], rescored + int(turned.sum()))
 
-    def _after(self, shift: _Shift, added: dict[int, list[I64]], probes: Probes) -> Outcome:
-        best = _Best(np.full(probes.batch.reads, -1), np.full(probes.batch.reads, -np.inf))
-        column, scratch = np.empty(WORDS, np.float32), self._scratch(probes.features)
+    def _after(
+        self, shift: _Shift, added: dict[int, list[I64]], probes: Panel
+    ) -> tuple[_Best, int]:
+        """With the number of probes that were rescored."""
+        reads, column = probes.batch.reads, np.empty((WORDS, 3), np.float32)
+        best = _Best(
+            np.full(reads, -1), np.full(reads, -np.inf), np.zeros(reads), np.full(reads, np.inf)
+        )
         for which, words in added.items():
             more = np.bincount(np.concatenate(words))
             _challenge(self._model, shift, which, more, probes, column, best)
-        rescored = _settle(self._model, shift, probes, *scratch, best)
-        nodes = np.append(self._model.nodes, np.int32(UNCLASSIFIED))
-        return Outcome(nodes[best.classes], rescored)
+        return best, _settle(self._model, shift, probes, *self._scratch(probes.features), best)
 
-    def _turned(self, leanings: F32, probes: Probes) -> tuple[Bools, Features]:
-        """The probes that the new priors put on the other strand, and their words there."""
-        longest = np.diff(probes.features.starts).max(initial=0)
-        error = longest * max(np.abs(leanings).max(), np.abs(self._leanings).max()) * _ROUNDING
-        turned = probes.standings.leanings <= np.abs(leanings - self._leanings).max() + error
-        strands = query_words(probes.batch.select(turned), leanings).strands
+
+def _turned(shift: _Shift, best: _Best, probes: Panel) -> Bools:
+    """The probes that the new priors put on the other strand."""
+    words = np.diff(probes.features.starts)
+    turned: Bools = best.leanings <= words**2 * _ROUNDING * np.abs(shift.leanings).max()
+    if turned.any():
+        strands = query_words(probes.batch.select(turned), shift.leanings).strands
         turned[turned.copy()] = strands != probes.features.strands[turned]
-        return turned, query_words(probes.batch.select(turned), leanings)
+    return turned

@@ -76,7 +76,7 @@ def open_table(path: Path, layouts: Sequence[Layout], problems: list[str]) -> It
 
 def as_text(text: str) -> str:
     """A cell for a tab-separated file, which a spreadsheet will show and not run as a formula."""
-    text = re.sub(r"[\t\r\n]", " ", text)
+    text = text.replace("\t", " ").replace("\r", " ").replace("\n", " ")
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", '"')) else text
 
 

@@ -46,10 +46,7 @@ class Clades(NamedTuple):
 
     @classmethod
     def of(cls, tree: Tree) -> "Clades":
-        nodes, levels = np.arange(len(tree), dtype=np.int32), 1
-        while nodes.any():
-            nodes, levels = tree.parents[nodes], levels + 1
-        return cls(tree.parents, tree.ends, levels)
+        return cls(tree.parents, tree.ends, tree.height)
 
 
 @inline

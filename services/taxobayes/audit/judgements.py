@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import F64, I32, Bools, starts_of
+from taxobayes.core.arrays import F64, I32, Bools
+from taxobayes.reports.counts import clade_sums
 from taxobayes.taxonomy.tree import Tree
 
 VERDICTS = ("mislabelled", "conflict", "outlier", "unconfirmed", "confirmed")  # the worst first
 MISLABELLED, CONFLICT, OUTLIER, UNCONFIRMED, CONFIRMED = range(len(VERDICTS))
 
 
-class Findings(NamedTuple):
+class Judgements(NamedTuple):
     """For each reference. Taxa are nodes, or -1."""
 
     verdicts: I32
@@ -23,8 +24,7 @@ class Findings(NamedTuple):
 
 def kin_of(tree: Tree, nodes: I32, believed: Bools) -> I32:
     """For each reference, the lowest clade of its label with another that is believed; else 0."""
-    before = starts_of(np.bincount(nodes[believed], minlength=len(tree)))
-    sizes, kin = before[tree.ends] - before[:-1], nodes.copy()
+    sizes, kin = clade_sums(tree, np.bincount(nodes[believed], minlength=len(tree))), nodes.copy()
     while (alone := (sizes[kin] <= believed) & (kin > 0)).any():
         kin[alone] = tree.parents[kin[alone]]
     return kin
