@@ -1,4 +1,4 @@
-"""Runs every command under interrupts, a full disk, a closed pipe and folders it may not write to.
+"""Runs every command under interrupts, a full disk, a closed pipe, read-only folders, odd numbers.
 
 Usage: python -m tests.robustness.mishaps FOLDER SERVER TRIES [COMMAND...]. It prints, as JSON, what
 went wrong with each command. Each try is a fork, which saves the start-up, on a copy of one folder.
@@ -13,6 +13,7 @@ import itertools
 import json
 import mmap
 import os
+import re
 import resource
 import shutil
 import signal
@@ -21,6 +22,8 @@ import tempfile
 import traceback
 from pathlib import Path
 from typing import NamedTuple
+
+import click
 
 from taxobayes import api, cli
 from taxobayes.database.manifest import Manifest
@@ -83,6 +86,8 @@ COMMANDS = {
 DATABASES = ("db", "pieced", "m/db")
 # Outputs that hold times or random keys.
 VARYING = (".json", ".evidence", ".html", ".biom", "years.tsv", ".png", ".pem", ".key", "token")
+NUMERIC = ("N", "X", "I", "I/N", "J/M", "SHARE", "SIZE", "LIST")
+ODD_NUMBERS = ("9" * 30, "nan", "-1", "0", "1e308", "9" * 9, "9" * 5000, "9999999T", "1/999999999")
 
 
 def prepare():
@@ -139,6 +144,10 @@ def signal_at(point, number, count):
     sys.setprofile(watch)
 
 
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+
+
 def close_pipe():
     reader, writer = os.pipe()
     os.close(reader)
@@ -173,14 +182,14 @@ class Tries:
         os.chdir(shutil.copytree(self.template, "try"))
         tempfile.tempdir = str(Path("tmp").resolve())
 
-    def fork(self, mishap):
+    def fork(self, mishap, *more):
         reader, writer = os.pipe()
         if not (child := os.fork()):
             try:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
                 os.dup2(writer, 2)
-                signal.alarm(120)
-                sys.argv[1:] = self.arguments
+                signal.alarm(40)
+                sys.argv[1:] = *self.arguments, *more
                 mishap()
                 cli.main()
             except BaseException:
@@ -245,6 +254,24 @@ class Tries:
             mishap = functools.partial(forbid_writes, folders)
             self.attempt(f"read-only {folders}", mishap, [fails], "cannot write: Permission denied")
 
+    def odd_numbers(self, tried, tries):
+        """Each kind of numeric option, in the first command that has it."""
+        command = cli.taxobayes
+        for word in self.arguments:
+            if isinstance(command, click.Group):
+                command = command.get_command(None, word)
+        for option in command.params:
+            flag, numeric = option.opts[0], option.metavar in NUMERIC
+            if numeric and (key := (flag, option.help)) not in tried:
+                tried.add(key)
+                for number in ODD_NUMBERS[:tries]:
+                    self.start_again()
+                    said, status = self.fork(cap_memory, f"{flag}={number}")
+                    if status not in (0, 1, 2) or re.search("Traceback|Warning|of memory", said):
+                        self.faults.append(f"{flag} {number[:30]}: status {status}: {said[-900:]}")
+                    elif status and state(self.template) != self.before:
+                        self.faults.append(f"{flag} {number[:30]}: left files")
+
     def expect_failure(self, what, statuses):
         if not any(statuses):
             self.faults.append(f"{what} never stopped it")
@@ -254,13 +281,14 @@ def main(folder, server, count, *names):
     (template := Path(folder).resolve() / "template").mkdir(parents=True)
     os.chdir(template)
     prepare()
-    faults = {}
+    faults, tried = {}, set()
     for name in names or COMMANDS:
         tries = Tries(template, COMMANDS[name], server)
         tries.interrupts(int(count))
         tries.full_disk(min(int(count), 12))
         tries.closed_pipe()
         tries.read_only()
+        tries.odd_numbers(tried, int(count))
         faults[name] = tries.faults
     print(json.dumps(faults, indent=1))
 

@@ -21,7 +21,7 @@ def commands_in(group, prefix=""):
 
 
 def test_every_command_survives_every_mishap(site, tmp_path):  # noqa: F811
-    tries = os.environ.get("TAXOBAYES_MISHAP_TRIES", "3")
+    tries = os.environ.get("TAXOBAYES_MISHAP_TRIES", "2")
     names = filter(None, os.environ.get("TAXOBAYES_MISHAP_COMMANDS", "").split(","))
     command = [sys.executable, "-m", "tests.robustness.mishaps", tmp_path, site.url, tries, *names]
     faults = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from taxobayes.audit.boundary import Effect, PathRow, Turn
     from taxobayes.audit.boundary_claims import Finding
 
+_MOST_PATHS = 100_000  # of `audit boundary`, which keeps them all in memory
+
 
 class Boundaries(NamedTuple):
     """What `audit boundary` found. Each list holds the rows of the table of that name."""
@@ -176,8 +178,10 @@ def audit_boundary(
     """
     from taxobayes.audit import boundary, boundary_claims, boundary_plots, whatif
 
-    if min(pairs, paths) < 1 or seed < 0:
-        raise UsageError("--pairs and --paths must be at least 1, and --seed at least 0")
+    if min(pairs, paths) < 1 or pairs * paths > _MOST_PATHS or seed < 0:
+        raise UsageError(
+            f"--pairs times --paths must be from 1 to {_MOST_PATHS:,}, and --seed at least 0"
+        )
     threads, snapshot = Resources.of(threads, None).threads, Snapshot.open(*split_version(database))
     if (method := snapshot.manifest.method) != "rdp":
         raise UsageError(f"{database}: `audit boundary` is for marker genes (rdp), not {method}")

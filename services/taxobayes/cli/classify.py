@@ -18,7 +18,7 @@ from taxobayes.cli.options import (
 
 @click.command()
 @database_argument
-@click.argument("reads", type=PATH, required=False)
+@click.argument("files", type=PATH, nargs=-1, metavar="[READS]")
 @mate_options
 @click.option(
     "--samples",
@@ -36,7 +36,7 @@ from taxobayes.cli.options import (
 @resource_options
 def classify(
     database: str,
-    reads: Path | None,
+    files: tuple[Path, ...],
     mates: Path | None,
     interleaved: bool,
     samples: Path | None,
@@ -51,6 +51,9 @@ def classify(
     Writes PREFIX.calls.tsv, PREFIX.kreport.txt, PREFIX.abundance.tsv, PREFIX.run.json and, for
     `report`, `merge` and `extract`, PREFIX.evidence.
     """
+    if len(files) > 1:
+        raise click.UsageError("give one file of READS: its mates go in --mates, more in --samples")
+    reads = next(iter(files), None)
     if (reads is None) == (samples is None) or (samples and (mates or interleaved)):
         raise click.UsageError("give either READS, with any --mates or --interleaved, or --samples")
     with progress_bar() as progress:

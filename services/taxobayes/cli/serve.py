@@ -69,7 +69,9 @@ def serve() -> None:
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--host", "hosts", multiple=True, metavar="NAME", help="A server's name or address.")
-@click.option("--days", type=click.IntRange(1, 36500), default=825, help="Their life [825].")
+@click.option(
+    "--days", type=click.IntRange(1, 36500), default=825, metavar="N", help="Their life [825]."
+)
 def credentials(folder: Path, hosts: tuple[str, ...], days: int) -> None:
     """Make certificates and tokens for `serve`.
 
@@ -87,8 +89,14 @@ def credentials(folder: Path, hosts: tuple[str, ...], days: int) -> None:
 
 @click.command()
 @click.argument("address", metavar="HOST:PORT")
-@click.option("--wait", type=float, default=0, metavar="SECONDS", help="Keep asking for so long.")
-def health(address: str, wait: float) -> None:
+@click.option(
+    "--wait",
+    type=click.IntRange(0, 1_000_000),
+    default=0,
+    metavar="SECONDS",
+    help="Keep asking for so long.",
+)
+def health(address: str, wait: int) -> None:
     """Ask whether a server is ready.
 
     The exit status is 0 if it is, and 1 if not.

@@ -7,9 +7,8 @@ import numpy as np
 from taxobayes.core.arrays import I32, I64, Bools
 from taxobayes.core.errors import InputError, UsageError
 from taxobayes.references.reference import Reference, References
-from taxobayes.taxonomy.labels import label_problem, tree_of
+from taxobayes.taxonomy.labels import label_problems, tree_of
 from taxobayes.taxonomy.taxonomy import Taxonomy
-from taxobayes.trainer.indexing import problem_with
 
 
 class Collection:
@@ -21,8 +20,8 @@ class Collection:
         self.references = sorted(trusted, key=lambda reference: reference.id)
         self.predicted = len(given.references) - len(self.references)
         labels = [reference.label for reference in self.references]
-        why = {label: label_problem(label, taxonomy, lowest_rank) for label in labels}
-        problems = [problem_with(it, why[it.label]) for it in self.references if why[it.label]]
+        origins = (it.origin or it.id for it in self.references)
+        problems = label_problems(zip(origins, labels, strict=True), taxonomy, lowest_rank)
         if given.problems or problems:
             raise InputError.listing([*given.problems, *problems])
         if not labels:

@@ -28,6 +28,7 @@ _RDP_ROW = re.compile(r"(\d+) *\*(.+)\* *(-?\d+) *\* *(\d{1,9}) *\*([^*]*)")
 _SINTAX = re.compile(r"(.*?);\s*tax=([^;]*)", re.IGNORECASE)
 _UNITE = re.compile(r"(\S+)\|([kd]__.*)")
 _ID_AND_LINEAGE = re.compile(r"([^\s;]+)\s+(.*;.*)")
+_LARGEST_TAXONOMY = 256 << 20
 _BLANKS = b" \t\r\n"
 
 
@@ -83,10 +84,12 @@ def _tidy(name: str) -> str:
     return " ".join(name.split())
 
 
-def _lines(path: Path, most: int = -1) -> Iterator[tuple[int, str]]:
+def _lines(path: Path, most: int = _LARGEST_TAXONOMY + 1) -> Iterator[tuple[int, str]]:
     """Those that are neither blank nor comments, with their numbers."""
     with reading(path), xopen(path, "rb", threads=0) as file:
-        text = file.read(most).decode("utf-8-sig", errors="replace")
+        if len(data := file.read(most)) > _LARGEST_TAXONOMY:
+            raise InputError(f"{path}: is over the limit of 256 MB. Is this RDP's taxonomy?")
+    text = data.decode("utf-8-sig", errors="replace")
     lines = enumerate(map(str.strip, text.splitlines()), 1)
     return ((number, line) for number, line in lines if line and not line.startswith("#"))
 

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypeAlias
 
 from taxobayes.core.errors import InputError
@@ -66,6 +66,18 @@ def label_problem(label: Label, taxonomy: Taxonomy, lowest: str | None = "specie
     except InputError as error:
         return str(error)
     return None
+
+
+def label_problems(
+    labelled: Iterable[tuple[str, Label]], taxonomy: Taxonomy, lowest: str | None
+) -> list[str]:
+    """For each (origin, label) that cannot be placed, why not. A missing taxdump is said once."""
+    pairs = list(labelled)
+    if len(taxonomy) == 1:
+        by_taxid = [pair for pair in pairs if isinstance(pair[1], int)]
+        pairs = by_taxid[:1] + [pair for pair in pairs if not isinstance(pair[1], int)]
+    why = {label: label_problem(label, taxonomy, lowest) for label in {it for _, it in pairs}}
+    return [f"{origin}: {why[label]}" for origin, label in pairs if why[label]]
 
 
 def tree_of(

@@ -11,7 +11,7 @@ from taxobayes.taxonomy.labels import tree_of
 from taxobayes.trainer.draft import Draft
 from taxobayes.trainer.indexing import Indexer, digest_of, problem_with
 from taxobayes.trainer.loading import map_references, size_of
-from taxobayes.trainer.placement import place
+from taxobayes.trainer.placement import check_room, place
 
 
 class Admission(NamedTuple):
@@ -59,6 +59,7 @@ class Addition:
         new += self._changed([it for it in references if it.id in was], relabelled)
         held = ((was[g.id], g.bases, draft.shards_held[g.serial]) for g in old)
         homes = place(draft.manifest.shards, held, ((now[it.id], size_of(it)) for it in new))
+        check_room(draft.shop.method, (homes[it] for it in (was | now).values() if it in homes))
         new.sort(key=lambda it: (tree.nodes[now[it.id]], it.id))
         return [(it, homes[now[it.id]]) for it in new]
 

@@ -10,7 +10,7 @@ from taxobayes.database.diff import Diff, compare
 from taxobayes.database.manifest import LogEntry, Manifest
 from taxobayes.database.objects import write_object
 from taxobayes.database.snapshot import Snapshot
-from taxobayes.taxonomy.labels import Label, label_problem, tree_of
+from taxobayes.taxonomy.labels import Label, label_problems, tree_of
 from taxobayes.taxonomy.taxonomy import Taxonomy
 from taxobayes.taxonomy.tree import Tree
 from taxobayes.trainer.compaction import Compactor
@@ -59,11 +59,7 @@ class Draft:
         self.shards_held.update(zip(serials, snapshot.placement.tolist(), strict=True))
 
     def label_problems(self, labelled: Iterable[tuple[str, Label]]) -> list[str]:
-        """For each (origin, label) that the taxonomy cannot place, why not."""
-        pairs, lowest = list(labelled), self.shop.method.lowest_rank
-        labels = {label for _, label in pairs}
-        why = {label: label_problem(label, self.taxonomy, lowest) for label in labels}
-        return [f"{origin}: {why[label]}" for origin, label in pairs if why[label]]
+        return label_problems(labelled, self.taxonomy, self.shop.method.lowest_rank)
 
     def catalogue(self) -> Catalogue:
         """The genomes under the taxonomy as it now is."""

@@ -4,6 +4,21 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from taxobayes.core.errors import UsageError
+from taxobayes.methods.method import Method
+
+MOST_GENOMES = 1_000_000  # colours name 2²⁰ slots; the rest are for padding and removed genomes
+
+
+def check_room(method: Method, homes: Iterable[int]) -> None:
+    """`homes` has each genome's shard. A set of marker genes may be of any size."""
+    fullest = max(Counter(homes).values(), default=0)
+    if fullest > MOST_GENOMES and not method.by_sequence:
+        raise UsageError(
+            f"a shard would hold {fullest:,} genomes, but at most {MOST_GENOMES:,} fit. "
+            "Use more shards."
+        )
+
 
 def place(
     shards: int, held: Iterable[tuple[int, int, int]], new: Iterable[tuple[int, int]] = ()

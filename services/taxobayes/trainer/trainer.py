@@ -24,7 +24,7 @@ from taxobayes.trainer.adding import Addition, Admission
 from taxobayes.trainer.building import check_shards, share_all
 from taxobayes.trainer.compaction import DROP, Compactor
 from taxobayes.trainer.draft import Change, Draft
-from taxobayes.trainer.placement import place
+from taxobayes.trainer.placement import check_room, place
 from taxobayes.trainer.workshop import Workshop
 
 if TYPE_CHECKING:
@@ -171,6 +171,7 @@ class Trainer:
             genomes, compactor = latest.catalogue.genomes, Compactor(shop, latest.catalogue)
             homes = place(shards, [], ((genome.species, genome.bases) for genome in genomes))
             live = {genome.serial: homes[genome.species] for genome in genomes}
+            check_room(shop.method, live.values())
             segments = compactor.rehomed(
                 latest.manifest.segments, lambda serial, shard: live.get(serial, shard % shards)
             )
