@@ -7,16 +7,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from taxobayes.core.intrinsics import (
-    LANES,
     copy_bytes,
     count_ones,
     equal_mask,
     equal_tags,
     find_byte,
     leading_zeros,
-    least_sum,
     load64,
-    mask_row,
     prefetch,
     store64,
     swap_bytes,
@@ -130,27 +127,3 @@ def test_equal_tags(seed, index, value):
 def test_strided_array_is_refused():
     with pytest.raises(numba.TypingError):
         run_find_byte(np.zeros(8, np.uint8)[::2], 0, 0, 4)
-
-
-@kernel
-def least_masked_sum(masks, bases, more, rows, table):
-    for i in range(masks.size):
-        mask_row(table, i * LANES, masks[i], bases[i], more)
-    return least_sum(table, rows)
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 2**40), st.integers(0, 255)), min_size=3, max_size=3),
-    texts,
-    st.lists(st.integers(0, 2)),
-)
-def test_rows_of_bytes(masked, more, rows):
-    lanes = range(LANES)
-    plain = [
-        [0 if mask >> i & 1 else min(base + more[i], 255) for i in lanes] for mask, base in masked
-    ]
-    masks, bases = map(np.array, zip(*masked, strict=True))
-    table = np.empty(masks.size * LANES, np.uint8)
-    least = least_masked_sum(masks, bases, array_of(more), np.array(rows, np.int64), table)
-    assert table.reshape(3, -1).tolist() == plain
-    assert least == min(255, *(sum(plain[row][i] for row in rows) for i in lanes))

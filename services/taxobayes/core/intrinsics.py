@@ -18,14 +18,6 @@ if TYPE_CHECKING:
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _BYTES = _I8.as_pointer()
 _FALSE = ir.IntType(1)(0)
-LANES = 32  # the width of a row, for the intrinsics that work on rows
-_ADD_BYTES = f"llvm.uadd.sat.v{LANES}i8"
-# For each byte, the place of each set bit among the set bits; negative for the others.
-_PLACES = bytes(
-    (byte % (1 << bit)).bit_count() if byte >> bit & 1 else 0x80
-    for byte in range(256)
-    for bit in range(8)
-)
 
 
 @intrinsic("void")
@@ -90,73 +82,6 @@ def equal_mask32(to: Emitter, array: Any, index: Any, value: Any) -> Any:
 def equal_tags(to: Emitter, text: Any, index: Any, value: Any) -> Any:
     """Bit i says whether the i-th of 16 uint16s from text[index] on == value."""
     return to.equal_lanes(text, index, value, 16, ir.IntType(16))
-
-
-@intrinsic("float32")
-def add_rows(to: Emitter, out: Any, at: Any, table: Any, rows: Any, stride: Any) -> Any:
-    """Adds up, in order, the LANES float32s from table[row * stride] on for each int64 row.
-
-    Stores the sums from out[at] on, and returns the largest. No sum may be NaN.
-    """
-    builder, vector = to.builder, ir.VectorType(ir.FloatType(), LANES)
-    sums = to.variable(vector(None))
-    with to.loop(rows.nitems) as loop:
-        first = builder.mul(to.load(rows, loop.index, _I64, 8), stride)
-        row = to.load(table, first, vector, 4 * LANES)
-        builder.store(builder.fadd(builder.load(sums), row), sums)
-    to.store(out, at, builder.load(sums), 4 * LANES)
-    largest = to.call(f"llvm.vector.reduce.fmax.v{LANES}f32", vector.element, builder.load(sums))
-    largest.fastmath.add("nnan")
-    return largest
-
-
-@intrinsic("void")
-def expand_row(
-    to: Emitter, out: Any, packed: Any, start: Any, mask: Any, base: Any, less: Any
-) -> None:
-    """Fills LANES float32s. Those whose bit is set in `mask` are taken in turn from packed[start]
-    on, and the others are base - less[lane]. Eight more elements of `packed` must be readable."""
-    builder, floats, ints = to.builder, ir.VectorType(ir.FloatType(), 8), ir.VectorType(_I32, 8)
-    table = builder.bitcast(to.context.insert_const_bytes(builder.module, _PLACES), _BYTES)
-    base = to.spread(base, 8)
-    for first in range(0, LANES, 8):
-        byte = builder.and_(builder.lshr(mask, _I64(first)), _I64(255))
-        address = builder.gep(table, [builder.mul(byte, _I64(8))])
-        address = builder.bitcast(address, ir.VectorType(_I8, 8).as_pointer())
-        places = builder.sext(builder.load(address, align=1), ints)
-        within = builder.and_(places, ints([7] * 8))
-        loaded, row = to.load(packed, start, floats, 32), floats(None)
-        for lane in map(_I32, range(8)):  # LLVM makes one permutation of these
-            value = builder.extract_element(loaded, builder.extract_element(within, lane))
-            row = builder.insert_element(row, value, lane)
-        others = builder.fsub(base, to.load(less, _I64(first), floats, 32))
-        row = builder.select(builder.icmp_signed("<", places, ints(None)), others, row)
-        to.store(out, _I64(first), row, 32)
-        start = builder.add(start, builder.ctpop(byte))
-
-
-@intrinsic("void")
-def mask_row(to: Emitter, out: Any, at: Any, mask: Any, base: Any, more: Any) -> None:
-    """Fills LANES bytes: 0 where `mask` has a bit, and otherwise base + more[lane], up to 255."""
-    builder, vector = to.builder, ir.VectorType(_I8, LANES)
-    base = to.spread(builder.trunc(base, _I8), LANES)
-    row = to.call(_ADD_BYTES, vector, base, to.load(more, _I64(0), vector, LANES))
-    bits = builder.trunc(mask, ir.IntType(LANES))
-    lanes = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
-    to.store(out, at, builder.select(lanes, vector(None), row), LANES)
-
-
-@intrinsic("int64")
-def least_sum(to: Emitter, table: Any, rows: Any) -> Any:
-    """Adds up, to at most 255, the LANES bytes of each int64 row, and gives the least sum."""
-    builder, vector = to.builder, ir.VectorType(_I8, LANES)
-    sums = to.variable(vector(None))
-    with to.loop(rows.nitems) as loop:
-        first = builder.mul(to.load(rows, loop.index, _I64, 8), _I64(LANES))
-        row = to.load(table, first, vector, LANES)
-        builder.store(to.call(_ADD_BYTES, vector, builder.load(sums), row), sums)
-    least = to.call(f"llvm.vector.reduce.umin.v{LANES}i8", _I8, builder.load(sums))
-    return builder.zext(least, _I64)
 
 
 @intrinsic("int64")
