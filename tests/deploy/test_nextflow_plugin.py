@@ -33,6 +33,7 @@ SHEETS = {
     "bad_header.csv": "who,what\nA,b.fq\n",
     "bad_no_rows.csv": "sample,fastq_1\n",
     "bad_columns.csv": "sample,fastq_1,FASTQ_1\nA,b.fq,c.fq\n",
+    "bad_nul.csv": "sample,fastq_1\nA,b\0.fq\n",
     "bad_quote.csv": 'sample,fastq_1\nA,b.fq\n"B,c.fq\n',
     "bad_rows.csv": "sample,fastq_1,fastq_2,fasta,interleaved\n"
     "A,a1.fq\n\na,b.fq\nA,./a1.fq\n../up,b.fq\n,b.fq\nC,absent.fq\nD,.\nE,b.fq,,c.fq\n"

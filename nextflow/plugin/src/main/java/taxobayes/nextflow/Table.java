@@ -187,7 +187,11 @@ record Table(Path path, char separator, int headerLine, List<String> header, Map
             throw new Failure("%s: is larger than 1 GB. Is this a table?", path);
         }
         try {
-            return StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            var text = StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            if (text.indexOf(0) >= 0) {
+                throw new CharacterCodingException();
+            }
+            return text;
         } catch (CharacterCodingException error) {
             throw new Failure("%s: is not UTF-8 text. Save it as 'CSV UTF-8'.", path);
         }
