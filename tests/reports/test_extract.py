@@ -15,7 +15,8 @@ from taxobayes.cli import run
 from taxobayes.core.arrays import end_to_end
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import InputError, UsageError
-from taxobayes.reports.extraction import SavedCalls, chosen_records
+from taxobayes.reports.matching import SavedCalls
+from taxobayes.sequences.records import chosen_records
 from tests.world import SPECIES, reverse_complement, rows_of, taxobayes
 
 

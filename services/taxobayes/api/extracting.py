@@ -16,8 +16,10 @@ from taxobayes.core.files import Outputs, check_writable
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.resources import Resources
 from taxobayes.reports.evidence import load_evidence
-from taxobayes.reports.extraction import Choice, Records, SavedCalls, chosen_records, packed
+from taxobayes.reports.matching import SavedCalls
+from taxobayes.reports.selection import Selection
 from taxobayes.sequences.reads import Block, ReadFiles, check_readable, read_blocks
+from taxobayes.sequences.records import Records, chosen_records, compressed
 from taxobayes.sequences.streams import name_of
 
 _STDOUT = Path("-")
@@ -53,7 +55,7 @@ def extract(
     for_pairs, for_singles = paths_of(out) + paths_of(out_mates or ()), paths_of(out_singles or ())
     targets = for_pairs + for_singles
     _check_targets(targets, [saved.path, *(it for run in runs for it in run.paths)])
-    selection = Choice(saved.tree, names_of(keep), names_of(drop))
+    selection = Selection(saved.tree, names_of(keep), names_of(drop))
     calls = SavedCalls((heads, selection.wanted(batch)) for heads, batch in saved.batches())
 
     def render(choice: tuple[list[Records], I64]) -> tuple[dict[Path, bytes | memoryview], int]:
@@ -64,7 +66,7 @@ def extract(
             raise UsageError(f"--out-mates is for pairs, but these are single reads{advice}")
         groups = [records] if len(paths) == 1 else [[mate] for mate in records]
         pieces = zip(paths, groups, strict=True) if chosen.size else ()
-        return {to: packed(chosen_records(it, chosen), to) for to, it in pieces}, chosen.size
+        return {to: compressed(chosen_records(it, chosen), to) for to, it in pieces}, chosen.size
 
     kept, empty = 0, set(targets) - {_STDOUT}
     with (
@@ -82,7 +84,7 @@ def extract(
                 else:
                     outputs.write(path, piece)
         for path in empty:
-            outputs.write(path, packed(b"", path))
+            outputs.write(path, compressed(b"", path))
     return Extracted(calls.taken, kept)
 
 
