@@ -54,7 +54,7 @@ def test_changes_are_those_of_classifying_twice(world, tmp_path, method):
     assert len(expected) > 50
     assert {row[0]: (int(row[2]), int(row[4])) for row in rows} == expected
     assert sum(it.probes for it in impact.transitions) == len(expected)
-    assert impact.harmed == sum(row[-1] == "1" for row in rows) > 0
+    assert impact.harmed == sum(row[-1] == "yes" for row in rows) > 0
     assert len(rows_of(tmp_path / "out.changes.tsv")) == len(impact.transitions) + 1
 
 

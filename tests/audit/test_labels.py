@@ -38,7 +38,7 @@ def test_swapped_labels_are_found(world, tmp_path, method):
 def test_containment_is_that_of_the_sets_of_keys(world, world_db, monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE", 10**6)
     method = method_of(Snapshot.open(world_db))
-    keys = {id: set(method.sketch(ReadBatch.of([b""], [it])).data) for id, it in world.dna.items()}
+    keys = {id: set(method.sketch(ReadBatch.unnamed([it])).data) for id, it in world.dna.items()}
 
     def held(id, species):
         others = [it for it in keys if world.labels[it] == species and it != id]
@@ -125,6 +125,36 @@ def test_tables_and_class_support(world, tmp_path, capsys):
     assert run([*command, "--strict"]) == 1
 
 
+def test_lone_genomes_that_are_out_of_place_are_outliers(tmp_path):
+    rng = np.random.default_rng(5)
+    gene, twin = random_dna(rng, 400), random_dna(rng, 20_000)
+    lengths = {"A a": 20_000, "A b": 24_000, "A c": 30_000, "B a": 20_000, "B b": 20_000}
+    genomes = {name: random_dna(rng, length) for name, length in lengths.items()}
+    genomes |= {"C a": gene + random_dna(rng, 20_000), "C b": gene + twin}
+
+    def outliers(name, more):
+        rows = ["id\tpath\tlineage"]
+        for species, dna in (genomes | more).items():
+            id = species.replace(" ", "")
+            write_fasta(tmp_path / f"{id}.fa", {"a": dna})
+            rows.append(f"{id}\t{id}.fa\td__Bacteria;f__F{id[0]};g__{id[0]};s__{species}")
+        (tmp_path / "table.tsv").write_text("\n".join(rows))
+        api.build(tmp_path / name, tmp_path / "table.tsv")
+        return doubts(tmp_path / name)
+
+    assert not outliers("clean", {})
+    assert outliers("drawn", {"B c": gene + random_dna(rng, 20_000)}) == {"Bc": "outlier"}
+    assert outliers("short", {"A d": random_dna(rng, 1500)}) == {"Ad": "outlier"}
+    assert outliers("twin", {"D a": mutated(rng, twin, 0.09)})["Da"] == "outlier"
+
+
+@pytest.mark.parametrize("method", ["minimizer", "rdp"])
+def test_an_audit_beyond_the_memory_limit_is_refused(world, tmp_path, method):
+    api.build(tmp_path / "db", world.table(), world.taxonomy, method=method)
+    with pytest.raises(UsageError, match=r"takes .* of memory"):
+        api.audit_labels(tmp_path / "db", max_memory="100K")
+
+
 def test_a_saturated_index_is_refused(world, tmp_path):
     api.build(tmp_path / "db", world.table(), world.taxonomy, method="nbc", k=5)
     with pytest.raises(UsageError, match="larger --k"):
@@ -172,11 +202,22 @@ def test_swaps_among_real_genomes_are_found(corpus):
         for id, verdict in doubts(folder).items():
             (on_swapped if id in wrong else on_others)[verdict] += 1
         swapped, others = swapped + len(wrong), others + len(labels) - len(wrong)
-    print(f"of {swapped} swapped: {dict(on_swapped)}; of {others} others: {dict(on_others)}")
     assert on_swapped.total() >= 0.95 * swapped > 40
     assert on_swapped["mislabelled"] >= 0.5 * swapped
     assert on_others["mislabelled"] <= 0.003 * others
     assert on_others.total() <= 0.04 * others
+
+
+def test_swaps_of_lone_real_genomes_are_mostly_found(corpus):
+    (folder, labels), rng = corpus, np.random.default_rng(2)
+    taxids = list(labels.values())
+    lone, found = [id for id in labels if taxids.count(labels[id]) == 1], 0
+    for _ in range(5):
+        ids = rng.choice(lone, 6, replace=False).tolist()
+        wrong = {a: labels[b] for a, b in zip(ids, ids[::-1], strict=True)}
+        api.Database(folder).retax(labels=labels | wrong)
+        found += len(doubts(folder).keys() & wrong)
+    assert found >= 18
 
 
 def test_swaps_among_real_marker_genes_are_found(shared_data, tmp_path):
@@ -194,6 +235,5 @@ def test_swaps_among_real_marker_genes_are_found(shared_data, tmp_path):
     api.build(folder, fasta, tmp_path / "tax", method="rdp")
     flagged = {id for id, verdict in doubts(folder).items() if verdict == "mislabelled"}
     found, accused = len(flagged & set(wrong)), len(flagged - set(wrong))
-    print(f"{found} of {len(wrong)} swaps found; {accused} of {len(records) - len(wrong)} accused")
     assert found >= 0.85 * len(wrong) > 40
     assert accused <= 0.015 * len(records)

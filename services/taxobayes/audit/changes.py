@@ -113,7 +113,7 @@ def probe_table(
 ) -> Iterator[bytes | memoryview]:
     """A row for each changed probe, in input order."""
     yield line_of("probe", *Transition._fields[:-2], "harmful").encode()
-    endings = Texts.of(line_of("", *it[:-2], harm) for it in transitions for harm in (0, 1))
+    endings = Texts.of(line_of("", *it[:-2], harm) for it in transitions for harm in ("no", "yes"))
     lengths = endings.lengths
     for batch in changed:
         which = 2 * batch.transitions + batch.harmful

@@ -99,8 +99,8 @@ def check_labels(
     if keeps_sequences(snapshot):
         from taxobayes.audit.marker_labels import check_markers
 
-        found = check_markers(snapshot, resources.threads, progress)
+        found = check_markers(snapshot, resources, progress)
     else:
-        found = check_genomes(snapshot, resources.threads, progress)
+        found = check_genomes(snapshot, resources, progress)
     classes = _classes(catalogue, found, min_references)
     return LabelAudit(snapshot.version, _references(catalogue, found), classes)

@@ -1,9 +1,10 @@
-"""The limit on an update's impact."""
+"""The limits on an update's impact, and on an audit's memory."""
 
 import math
 from typing import TYPE_CHECKING
 
 from taxobayes.core.errors import InputError, TaxobayesError, UsageError
+from taxobayes.core.resources import Resources, format_size
 
 if TYPE_CHECKING:
     from taxobayes.audit.changes import Impact
@@ -15,6 +16,14 @@ class ImpactError(TaxobayesError):
     def __init__(self, message: str, impact: "Impact") -> None:
         super().__init__(message)
         self.impact = impact
+
+
+def check_memory(needed: int, resources: Resources) -> None:
+    if needed > resources.memory:
+        raise UsageError(
+            f"auditing these labels takes {format_size(needed)} of memory, but the limit is "
+            f"{format_size(resources.memory)}. Raise --max-memory."
+        )
 
 
 def limit_of(given: float | str | None) -> float | None:

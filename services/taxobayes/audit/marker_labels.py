@@ -10,10 +10,12 @@ from taxobayes.audit.judgements import (
     Judgements,
     kin_of,
 )
+from taxobayes.audit.limits import check_memory
 from taxobayes.audit.transitions import common_ancestors
 from taxobayes.core.arrays import I32, I64, owners_of
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
+from taxobayes.core.resources import Resources
 from taxobayes.core.scores import Calls
 from taxobayes.database.snapshot import Snapshot
 from taxobayes.methods import method_of
@@ -43,8 +45,10 @@ def _judged(calls: Calls, nodes: I32, sizes: I64, kin: I32, tree: Tree, bar: flo
     return Judgements(verdicts.astype(np.int32), kin, support, rivals, rival_support)
 
 
-def check_markers(snapshot: Snapshot, threads: int, progress: Progress) -> Judgements:
+def check_markers(snapshot: Snapshot, resources: Resources, progress: Progress) -> Judgements:
     tree, nodes, rule = snapshot.catalogue.tree, snapshot.catalogue.nodes, method_of(snapshot).rule
+    threads = resources.threads
+    check_memory(LeaveOneOut.memory(snapshot), resources)
     model, kin = LeaveOneOut(snapshot, threads), kin_of(tree, nodes, np.ones(nodes.size, np.bool_))
     sizes = np.bincount(nodes)[nodes]
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from taxobayes.audit.holders import numbered
+from taxobayes.audit.limits import check_memory
 from taxobayes.core.arrays import I32, I64, starts_of
 from taxobayes.core.batch import ReadBatch
 from taxobayes.core.errors import DatabaseError
@@ -17,6 +18,7 @@ from taxobayes.core.intrinsics import trailing_zeros
 from taxobayes.core.kernels import kernel
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.progress import Progress
+from taxobayes.core.resources import Resources
 from taxobayes.database.segment import Segment
 from taxobayes.database.snapshot import Snapshot, Source
 from taxobayes.methods import method_of
@@ -34,6 +36,7 @@ from taxobayes.methods.minimizer.lookup import load_pages, look_up
 from taxobayes.methods.minimizer.pages import decode_page, shapes_of
 
 SAMPLE = 1000  # keys of each genome
+_KEY_BYTES = 96  # for each sampled key, while its holders are found
 _KEYS_A_STEP = 1 << 20
 
 
@@ -144,17 +147,24 @@ def _deal(keys: I64, numbers: I64, sets: Colours, limits: I64, ends: I64, held: 
                     ends[genome] += 1
 
 
-def sample_keys(snapshot: Snapshot, rows: I64, threads: int, progress: Progress) -> KeySample:
+def sample_keys(
+    snapshot: Snapshot, rows: I64, resources: Resources, progress: Progress
+) -> KeySample:
     """Genome i is rows[i] of the catalogue. One segment is read at a time."""
     if rows.size > MOST_MEMBERS:
         raise DatabaseError(f"labels can be audited for up to {MOST_MEMBERS:,} genomes")
     limits = _limits(snapshot, np.array([it.bases for it in snapshot.catalogue.genomes])[rows])
-    sources, found = numbered(snapshot, snapshot.sources, np.argsort(rows)), []
+    sources, found = numbered(snapshot, snapshot.sources, np.argsort(rows)), list[I64]()
+    # An audit within less memory would need a smaller sample, and so give another answer.
+    colours = max((source.segment.facts["colours"] for source in sources), default=0)
+    threads, needed = resources.threads, 8 * colours + 4 * SAMPLE * rows.size
     for done, source in enumerate(sources):
+        check_memory(needed + 16 * sum(map(len, found)), resources)
         progress("Sampling keys", done, len(sources))
         found.append(_sampled_keys(source, limits, threads))
     keys = sorted_set(np.concatenate(found))
     found.clear()
+    check_memory(needed + _KEY_BYTES * keys.size, resources)
     sets, numbers = _united(sources, keys, rows.size, threads, progress)
     counts = np.zeros_like(limits)
     _deal(keys, numbers, sets, limits, counts, np.zeros(0, np.int32))

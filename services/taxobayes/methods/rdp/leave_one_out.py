@@ -19,10 +19,11 @@ from taxobayes.methods.rdp.model import (
     classes_of,
     held_by,
     log_likelihood,
+    table_memory,
     train,
 )
 from taxobayes.methods.rdp.search import TRIALS, Patch, Trials, find_winners
-from taxobayes.methods.rdp.store import holders_in, sequences_in
+from taxobayes.methods.rdp.store import holders_in, letters_in, sequences_in
 from taxobayes.methods.rdp.ties import Ties
 from taxobayes.methods.rdp.words import query_words
 
@@ -51,6 +52,12 @@ class LeaveOneOut:
         self._model = train(self._sequences, nodes, self._priors, threads, counted=True)
         self._classes = classes_of(self._model, nodes)
         self._clades, self._ties = Clades.of(self._catalogue.tree), Ties.of(self._catalogue.tree)
+
+    @staticmethod
+    def memory(snapshot: Snapshot) -> int:
+        """A letter is kept, and brings at most one entry with its count."""
+        letters = sum(map(letters_in, snapshot.segments))
+        return 9 * letters + table_memory(np.unique(snapshot.catalogue.nodes).size)
 
     def calls(self, rows: Sequence[int], rule: Rule) -> Calls:
         """For some rows of the catalogue, each on the strand that it was trained on.
