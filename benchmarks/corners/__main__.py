@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="print those names, and run nothing")
     parser.add_argument("--scale", type=float, default=1, help="of the small size")
     parser.add_argument("--seed", type=int, default=7)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs between runs")
+    parser.add_argument("--keep", type=Path, help="keeps inputs and databases between runs")
     parser.add_argument("--compiled", action="store_true", help="skip each row's run that compiles")
     args = parser.parse_args()
     chosen = {name: it for name, it in rows() if re.search(args.only, name)}

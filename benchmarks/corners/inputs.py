@@ -54,7 +54,7 @@ def _write_pairs(fastq: Path, seed: int) -> None:
 def _write_sheets(samples: int) -> None:
     sheets = {
         "samples": ["few.fq"] * samples,
-        "some": ["few.fq"] * (samples // 50),
+        "some": ["few.fq"] * max(samples // 50, 1),
         "one": ["reads.fq"],
         "amplicons": ["amplicons.fq"],
         "formats": [*FILES, "R1.fq.gz,R2.fq.gz"],

@@ -65,8 +65,9 @@ def with_errors(reads: ReadBatch, model: ReadModel, rng: np.random.Generator) ->
     changed = changed[_CODES[bases[changed]] < 4]
     bases[changed] = _LETTERS[_CODES[bases[changed]] ^ rng.integers(1, 4, changed.size)]
     if model.indels:
-        lost = np.unique(_sites(rng, bases.size, model.indels / 2))
-        bases, starts = np.delete(bases, lost), starts - np.searchsorted(lost, starts)
+        lost = np.zeros(bases.size, np.bool_)
+        lost[_sites(rng, bases.size, model.indels / 2)] = True
+        bases, starts = bases[~lost], starts - np.searchsorted(np.flatnonzero(lost), starts)
         gained = np.sort(_sites(rng, bases.size, model.indels / 2))
         bases = np.insert(bases, gained, rng.choice(_LETTERS, gained.size))
         starts = starts + np.searchsorted(gained, starts)
