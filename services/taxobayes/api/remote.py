@@ -43,10 +43,11 @@ class RemoteClassifier(BaseClassifier):
         return self._client.stream(batch, self._options)
 
     def _write(self, samples: Mapping[Path, Sample], problems: list[str]) -> Iterator[Summary]:
+        method = self._client.describe().method
         version = ""  # the first sample's, for all the others
         for prefix, sample in samples.items():
             with noting(problems):
-                paths = output_paths(prefix, self._rule, self._client.describe().method)
+                paths = output_paths(prefix, self._rule, method)
                 with superseding(prefix, paths):
                     totals = self._client.classify_sample(
                         sample, paths, self._options, version, self._threads, self._progress

@@ -1,9 +1,13 @@
 """Calls as one object for each read, for programs that ask about a few reads."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from taxobayes.core.arrays import I64
 from taxobayes.core.scores import Calls
 from taxobayes.database.catalogue import Catalogue
 from taxobayes.taxonomy.tree import Taxon, Tree
@@ -25,19 +29,21 @@ def taxon_called(tree: Tree, node: int) -> Taxon:
     return tree.taxa[node] if node >= 0 else _UNCLASSIFIED
 
 
+def _groups(items: Iterable[Any], starts: I64) -> Iterator[Iterator[Any]]:
+    """Each must be used up before the next is taken."""
+    return map(islice, repeat(iter(items)), np.diff(starts).tolist())
+
+
 def read_calls(catalogue: Catalogue, calls: Calls) -> Iterator[ReadCall]:
-    tree, none = catalogue.tree, [0] * calls.starts.size
-    pairs = list(zip(tree.taxids[calls.species].tolist(), calls.shared.tolist(), strict=True))
-    genomes = [catalogue.genomes[row].id for row in calls.genomes.tolist()]
-    for node, total, listed, rungs, named in zip(
-        calls.nodes.tolist(),
-        calls.totals.tolist(),
-        pairwise(calls.starts.tolist()),
-        pairwise(calls.ladder_starts.tolist() or none),
-        pairwise(calls.genome_starts.tolist() or none),
-        strict=True,
-    ):
-        taxid, _, rank, name = taxon_called(tree, node)
-        confidence = float(calls.ladder[rungs[0]]) if rungs[0] < rungs[1] else None
-        candidates, behind = dict(pairs[slice(*listed)]), tuple(genomes[slice(*named)])
-        yield ReadCall(taxid, name, rank, total, candidates, confidence, behind)
+    """Made column by column, so that no Python code runs for each read."""
+    tree, nodes = catalogue.tree, calls.nodes.tolist()
+    called = list(map({node: taxon_called(tree, node) for node in set(nodes)}.get, nodes))
+    named = (map(attrgetter(field), called) for field in ("taxid", "name", "rank"))
+    pairs = zip(tree.taxids[calls.species].tolist(), calls.shared.tolist(), strict=True)
+    candidates = map(dict, _groups(pairs, calls.starts))
+    confidences, sure = np.full(len(nodes), None), np.flatnonzero(np.diff(calls.ladder_starts))
+    confidences[sure] = calls.ladder[calls.ladder_starts[sure]]
+    ids = map(attrgetter("id"), map(catalogue.genomes.__getitem__, calls.genomes.tolist()))
+    genomes = map(tuple, _groups(ids, calls.genome_starts)) if calls.genomes.size else repeat(())
+    rows = zip(*named, calls.totals.tolist(), candidates, confidences, genomes, strict=False)
+    return map(tuple.__new__, repeat(ReadCall), rows)
