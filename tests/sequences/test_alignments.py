@@ -92,7 +92,18 @@ def test_pairs_after_many_single_reads_are_not_counted_twice(tmp_path, monkeypat
 )
 def test_truncation_is_refused(tmp_path, kind, lost):
     path = write(tmp_path / f"r.{kind}", [(f"r{i}", 0, "ACGTACGT") for i in range(20)])
-    assert outcome(saved(path, path.read_bytes()[:-lost])).startswith(f"{path}: ")
+    assert outcome(saved(path, path.read_bytes()[:-lost]), threads=4).startswith(f"{path}: ")
+
+
+@pytest.mark.parametrize("kind", ["bam", "cram"])
+def test_files_joined_end_to_end_are_refused(tmp_path, kind):
+    path = write(tmp_path / f"r.{kind}", [("a", 4, "ACGT")])
+    assert outcome(saved(path, path.read_bytes() * 2), threads=4).startswith(f"{path}: ")
+
+
+def test_aligned_sam_needs_its_header(tmp_path):
+    path = saved(tmp_path / "r", b"a\t0\tc\t1\t0\t3M\t*\t0\t0\tACG\t*\n")
+    assert "samtools view -h" in outcome(path)
 
 
 @pytest.mark.parametrize("kind", MODES)

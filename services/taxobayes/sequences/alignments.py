@@ -73,12 +73,12 @@ def _check_lone(label: str, file: IO[bytes]) -> None:
 
 
 def alignment_chunks(
-    stream: Stream, interleaved: bool, block_bytes: int, threads: int
+    stream: Stream, interleaved: bool, block_bytes: int
 ) -> Iterator[tuple[Chunk, int]]:
     """Chunks of BAM records, each with the number of frames that make a read."""
     with contextlib.ExitStack() as stack:
         if stream.peek(4) != b"BAM\1":
-            stream = stack.enter_context(as_bam(stream, threads))
+            stream = stack.enter_context(as_bam(stream))
         layout = _layout(stream.read(len(_peek_header(stream))) or b"", stream)
         if layout.scattered:
             stream = stack.enter_context(Stream(stream.label, Pieces(collated(stream)), stream))

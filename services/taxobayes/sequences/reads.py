@@ -127,7 +127,7 @@ def _text_chunks(stream: Stream, group: int, block_bytes: int) -> Iterator[Chunk
 def _one_file(files: ReadFiles, block_bytes: int, threads: int) -> Generator[Block, None, None]:
     with decompressed(files.reads, threads) as stream:
         if _holds_alignments(stream, mate_file=False):
-            for chunk, mates in alignment_chunks(stream, files.interleaved, block_bytes, threads):
+            for chunk, mates in alignment_chunks(stream, files.interleaved, block_bytes):
                 yield Block.dealt(chunk, mates, bam=True)
         else:
             mates = 2 if files.interleaved else 1

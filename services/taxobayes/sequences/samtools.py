@@ -94,6 +94,8 @@ class _Filter:
             )
         if "EOF marker is absent" in log:
             raise EOFError
+        if status and "no SQ lines" in log:
+            raise InputError(f"{name}: aligned SAM needs its header. Use `samtools view -h`")
         if status:
             said = "; ".join(log.strip().splitlines()[-3:]) or f"exit status {status}"
             raise InputError(f"{name}: samtools could not read it: {said}")
@@ -107,9 +109,10 @@ class _Filter:
         self._folder.cleanup()
 
 
-def as_bam(source: Stream, threads: int) -> Stream:
+def as_bam(source: Stream) -> Stream:
     """The decompressed BAM of some SAM or CRAM. Closing it closes `source`."""
-    arguments = ["--no-PG", "--uncompressed", "--threads", str(threads if threads > 1 else 0), "-"]
+    # No --threads: with them, htslib takes a CRAM's damaged container for the end of the file.
+    arguments = ["--no-PG", "--uncompressed", "-"]
     if source.peek(4) == b"CRAM":
         arguments += ["--input-fmt-option", f"required_fields={_FIELDS}"]
     with reading(source.label):
