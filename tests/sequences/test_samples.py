@@ -56,3 +56,7 @@ def test_taxprofiler_runs_are_grouped(read, tmp_path):
 def test_bad_sheet(read, rows, message):
     with pytest.raises(InputError, match=message):
         read(f"sample,reads,mates,interleaved\n{rows}\n")
+
+
+def test_a_pasted_no_break_space_does_not_split_a_sample(read):
+    assert [it.name for it in read("sample,reads\ngut 1,a\ngut\xa01,b\n")] == ["gut 1"]

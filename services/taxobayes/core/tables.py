@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -93,6 +94,7 @@ class _Start(NamedTuple):
     places: dict[str, int]
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def _heading(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
 
@@ -103,9 +105,10 @@ def _find_start(path: Path, lines: list[str], layouts: Sequence[Layout]) -> _Sta
     headed = [layout for layout in layouts if not layout.is_row]
     closest: tuple[int, Sequence[str]] = 0, min((layout.needs for layout in headed), key=len)
     for number, separator, cells in _splits(lines):
-        headings = [cell and _heading(cell) for cell in cells]
+        headings = [_heading(cell) for cell in cells]
+        known = set(headings)
         for layout in headed:
-            places = _places(layout, headings)
+            places = _places(layout, headings, known)
             missing = [column for column in layout.needs if column not in places]
             if not missing:
                 for place in places.values():
@@ -113,7 +116,7 @@ def _find_start(path: Path, lines: list[str], layouts: Sequence[Layout]) -> _Sta
                         raise InputError(f"{path}: two columns are named {cells[place]!r}")
                 quotes = layout.quotes or separator != "\t" or lines[number].startswith('"')
                 return _Start(layout, number + 1, separator, quotes, cells, places)
-            if len(places) > closest[0]:
+            if (len(places), -len(missing)) > (closest[0], -len(closest[1])):
                 closest = len(places), missing
     for layout in layouts:
         if start := _headless_start(lines, layout):
@@ -144,11 +147,11 @@ def _splits(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
                 yield number, separator, [cell.strip() for cell in cells]
 
 
-def _places(layout: Layout, headings: list[str]) -> dict[str, int]:
+def _places(layout: Layout, headings: list[str], known: set[str]) -> dict[str, int]:
     places = {}
     for column, others in layout.columns.items():
         for heading in map(_heading, [column, *others]):
-            if heading in headings:
+            if heading in known:
                 places[column] = headings.index(heading)
                 break
     return places

@@ -33,7 +33,7 @@ def _peek_header(stream: Stream) -> bytes:
         head = stream.peek(size)
         if (end := header_size(np.frombuffer(bytearray(head), np.uint8))) >= 0:
             return head[:end]
-        if len(head) < size or size >= RECORD_LIMIT:
+        if len(head) < size or max(size, int.from_bytes(head[4:8], "little")) >= RECORD_LIMIT:
             raise InputError(f"{stream.label}: the BAM header is damaged or cut short")
         size *= 2
 

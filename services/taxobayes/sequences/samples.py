@@ -61,7 +61,7 @@ def read_sample_sheet(path: Path) -> list[Sample]:
 
 
 def _name(row: Row) -> str:
-    name = unicodedata.normalize("NFC", row.cells["sample"])
+    name = unicodedata.normalize("NFC", row.cells["sample"]).replace("\xa0", " ")
     if not name:
         raise ValueError("the sample has no name")
     if re.search(r'^[.-]|[\x00-\x1f\x7f/\\:*?"<>|]', name) or len(name.encode()) > _LONGEST_NAME:

@@ -53,7 +53,9 @@ def read_taxdump(path: Path) -> Taxonomy:
                         Merges(b.taxids(0), b.taxids(1)) for b in read_blocks(stream, file, 2)
                     ]
     except (tarfile.TarError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path}: is not a whole taxdump archive: {error}") from error
+        raise InputError(
+            f"{path}: is not a whole taxdump archive ({error}). A table goes in --labels."
+        ) from error
     for name, parts in ((_NODES, nodes), (_NAMES, names)):
         if not parts:
             raise InputError(f"{path}: {name} is missing or empty. Is this a taxdump?")

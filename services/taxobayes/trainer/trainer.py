@@ -211,7 +211,7 @@ def _known(labels: Mapping[str, Label], draft: Draft) -> dict[str, Label]:
     if not known:
         raise UsageError("the table of labels names no genome of this database")
     if others := labels.keys() - names.values():
-        more = f", like {len(others) - 1:,} more of the table's ids" if len(others) > 1 else ""
+        more = f" (ids of the table that are not: {len(others):,})" if len(others) > 1 else ""
         draft.skipped.append((min(others), f"is not in the database{more}"))
     return known
 

@@ -75,7 +75,7 @@ final class SampleSheet {
     }
 
     private static String name(Row row) {
-        var name = Normalizer.normalize(row.cell("sample"), Normalizer.Form.NFC);
+        var name = Normalizer.normalize(row.cell("sample").replace('\u00a0', ' '), Normalizer.Form.NFC);
         if (name.isEmpty()) {
             throw new BadRow("the sample has no name");
         }
