@@ -182,6 +182,7 @@ def test_pieces_equal_a_whole_build(world, world_db, tmp_path, command):
     source = ["--genomes", world.table(), "--taxonomy", world.taxonomy]
     command("build", tmp_path / "db", *source, "--shard", "1/3")
     command("build", tmp_path / "db", *source, "--shard", "3/3")
+    assert "db finalise" in command("db", "info", tmp_path / "db", status=1)
     assert "not built: 2/3" in command("db", "finalise", tmp_path / "db", status=1)
     command("build", tmp_path / "odd", *source, "--shard", "2/3", "--k", "19")
     assert "different references" in command(

@@ -13,6 +13,7 @@ from taxobayes.database.segment import SegmentEntry, damaged
 FORMAT = 1
 MANIFEST = "manifest.json"
 OBJECTS = "objects"
+PIECES = "pieces"  # shards built as separate jobs
 MOST_SHARDS = 4096
 VERSION_LIKE = re.compile(r"\d+|[0-9a-f]{6,}")
 
@@ -43,9 +44,12 @@ class Manifest(NamedTuple):
             fields = json.loads(path.read_bytes())
             written_in = int(fields["format"])
         except (FileNotFoundError, NotADirectoryError):
-            raise DatabaseError(
-                f"{folder}: no database here. Make or finish one with `taxobayes build`."
-            ) from None
+            remedy = (
+                "Join its pieces with `taxobayes db finalise`"
+                if (folder / PIECES).is_dir()
+                else "Make or finish one with `taxobayes build`"
+            )
+            raise DatabaseError(f"{folder}: no database here. {remedy}.") from None
         except OSError as error:
             raise DatabaseError(f"{path}: cannot read: {error.strerror}") from error
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):

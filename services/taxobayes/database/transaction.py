@@ -12,11 +12,10 @@ from pathlib import Path
 from taxobayes.core.errors import DatabaseError, OutputError
 from taxobayes.core.files import PARTIAL, writing
 from taxobayes.core.progress import Progress
-from taxobayes.database.manifest import MANIFEST, OBJECTS, Manifest
+from taxobayes.database.manifest import MANIFEST, OBJECTS, PIECES, Manifest
 
 LOCK = "lock"
 JOURNAL = "journal"  # what an interrupted update had finished
-PIECES = "pieces"  # shards built as separate jobs
 _PASSING = (KeyboardInterrupt, MemoryError, OSError, OutputError)  # a second try may succeed
 
 

@@ -22,8 +22,8 @@ from taxobayes.trainer.adding import Admission
 def _years(collection: Collection) -> I64:
     if undated := [it for it in collection.references if not it.provenance.released]:
         raise InputError(
-            f"{undated[0].origin or undated[0].id}: has no release date, like {len(undated):,} of "
-            f"the {len(collection):,} references. Give each one in the column `released`."
+            f"{undated[0].origin or undated[0].id}: has no release date. {len(undated):,} of the "
+            f"{len(collection):,} references lack one; give them in the column `released`."
         )
     return np.array([int(it.provenance.released[:4]) for it in collection.references])
 

@@ -9,10 +9,10 @@ from taxobayes.core.errors import DatabaseError, InputError, UsageError
 from taxobayes.core.progress import Progress
 from taxobayes.core.resources import Resources
 from taxobayes.core.spool import remove_folder
-from taxobayes.database.manifest import MANIFEST, MOST_SHARDS, OBJECTS
+from taxobayes.database.manifest import MANIFEST, MOST_SHARDS, OBJECTS, PIECES
 from taxobayes.database.objects import share_object
 from taxobayes.database.snapshot import Snapshot
-from taxobayes.database.transaction import PIECES, check_vacant, creating
+from taxobayes.database.transaction import check_vacant, creating
 from taxobayes.methods import method_of
 from taxobayes.references.reference import References
 from taxobayes.trainer.adding import Addition, Admission
