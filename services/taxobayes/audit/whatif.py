@@ -18,6 +18,7 @@ from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.parallel import ordered_map
 from taxobayes.core.scores import Features
 from taxobayes.database.snapshot import Snapshot
+from taxobayes.methods.rdp.bounds import Room
 from taxobayes.methods.rdp.model import (
     Model,
     Priors,
@@ -26,7 +27,7 @@ from taxobayes.methods.rdp.model import (
     log_likelihood,
     train,
 )
-from taxobayes.methods.rdp.search import Room, Trials, find_winners, score_leaders
+from taxobayes.methods.rdp.search import Trials, find_winners, score_leaders
 from taxobayes.methods.rdp.store import holders_in, sequences_in
 from taxobayes.methods.rdp.ties import Ties
 from taxobayes.methods.rdp.words import WORDS, distinct_words, leanings_of, query_words

@@ -20,7 +20,7 @@ from taxobayes.core.arrays import F32, I32, I64, U8, U16, Array, starts_of
 from taxobayes.core.intrinsics import count_ones, find_byte, prefetch
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.parallel import ordered_map
-from taxobayes.methods.rdp.rows import GAP_SHIFT, LANES, WIDE_LANES
+from taxobayes.methods.rdp.vectors import GAP_SHIFT, LANES, WIDE_LANES
 from taxobayes.methods.rdp.words import UNKNOWN, WORD_LENGTH, WORDS, Coded
 
 STEPS = 16  # in a nat
@@ -214,10 +214,8 @@ def _empty_model(nodes: I32, sizes: I32, words: I64, priors: Priors, *, counted:
     log_sizes = np.full(stripes * STRIPE * LANES, np.inf, np.float32)
     log_sizes[: sizes.size] = [math.log(size + 1) for size in sizes.tolist()]
     handicaps = np.full(log_sizes.size, 255, np.uint8)
-    excess = (
-        log_sizes[: sizes.size] - log_sizes.reshape(-1, LANES).min(1).repeat(LANES)[: sizes.size]
-    )
-    handicaps[: sizes.size] = np.minimum(STEPS * excess, 255)
+    least = log_sizes.reshape(-1, LANES).min(axis=1).repeat(LANES)[: sizes.size]
+    handicaps[: sizes.size] = np.minimum(STEPS * (log_sizes[: sizes.size] - least), 255)
     return Model(
         nodes,
         sizes,
@@ -250,15 +248,10 @@ def train(
         listing = _Listing(np.zeros_like(own), np.empty(most, np.uint16), np.empty(most, np.int32))
         cells = aligned(STRIPE * WORDS, np.int64)
         _list(sequences, rows, own, np.zeros(WORDS, np.int64), cells, listing)
-        floors, least = np.full(cells.size, 255, np.uint8), model.log_sizes[first:end]
+        floors = np.full(cells.size, 255, np.uint8)
         _enter(listing, priors, stripe, cells, floors, model)
-        _bound(
-            least.reshape(-1, LANES).min(1)[: _runs(own.size - 1, LANES)],
-            stripe,
-            cells,
-            floors,
-            model,
-        )
+        least = model.log_sizes[first:end].reshape(-1, LANES).min(axis=1)
+        _bound(least[np.isfinite(least)], stripe, cells, floors, model)
 
     # The large classes are last, and take longest.
     list(ordered_map(fill, reversed(range(_runs(sizes.size, STRIPE * LANES))), threads))

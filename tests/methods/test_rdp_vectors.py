@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from taxobayes.core.kernels import kernel
-from taxobayes.methods.rdp.rows import (
+from taxobayes.methods.rdp.vectors import (
     GAP_SHIFT,
     LANES,
     WIDE_LANES,
