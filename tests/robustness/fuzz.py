@@ -105,8 +105,10 @@ def read_targets(world, rng):
         found = outcome(path, threads=rng.choice([1, 4]))
         if isinstance(found, str):
             raise InputError(found)
-        # Two whole files in one are both read.
-        assert found == reads * (len(found) // len(reads)) and (found or not path.stat().st_size)
+        # Two whole files in one are both read, and pzstd's first 12 bytes are a whole, empty one.
+        assert found == reads * (len(found) // len(reads)) and (
+            found or path.stat().st_size in (0, 12)
+        )
 
     def bam(flags, order=range(6)):
         chosen = zip([reads[it] for it in order], flags, strict=True)

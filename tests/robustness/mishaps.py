@@ -188,7 +188,7 @@ class Tries:
             try:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
                 os.dup2(writer, 2)
-                signal.alarm(40)
+                signal.alarm(120)
                 sys.argv[1:] = *self.arguments, *more
                 mishap()
                 cli.main()

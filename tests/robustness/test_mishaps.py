@@ -37,5 +37,5 @@ def test_no_command_is_left_out():
 
 def test_every_option_has_help():
     for name, command in commands_in(cli.taxobayes):
-        assert command.help, name
+        assert command.help and not command.get_short_help_str(61).endswith("..."), name
         assert all(it.help for it in command.params if isinstance(it, click.Option)), name

@@ -83,7 +83,7 @@ def labels(strict: bool, **settings: Any) -> None:
 @click.option("--seed", default=1, metavar="N", help="Decides the pairs, paths and probes [1].")
 @threads_option
 def boundary(**settings: Any) -> None:
-    """For rdp: measure the harm of adding sequences near decision boundaries."""
+    """For rdp: measure the harm of additions near boundaries."""
     with progress_bar() as progress:
         found = api.audit_boundary(progress=progress, **settings)
     for claim, verdict, evidence in found.claims:

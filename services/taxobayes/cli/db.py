@@ -192,7 +192,7 @@ def reshard(database: str, shards: int, **resources: Any) -> None:
 @click.option("--keep", type=int, metavar="N", default=1, help="Recent versions to keep [1].")
 @resource_options
 def prune(database: str, keep: int, **resources: Any) -> None:
-    """Forget old untagged versions for good, and free their space."""
+    """Forget old untagged versions for good, and free space."""
     with _working_on(database, **resources) as target:
         forgotten = target.prune(keep)
     _echo_layout(database, f"pruned {counted(len(forgotten), 'version')}\n")

@@ -7,12 +7,7 @@ import click
 
 from taxobayes import api
 from taxobayes.cli.display import counted
-from taxobayes.cli.options import (
-    PATH,
-    confidence_option,
-    interleaved_option,
-    threads_option,
-)
+from taxobayes.cli.options import PATH, confidence_option, interleaved_option, threads_option
 
 
 @click.command()

@@ -7,9 +7,7 @@ from typing import Any
 import click
 
 from taxobayes.cli.display import counted, echo_table, progress_bar
-from taxobayes.cli.options import (
-    PATH,
-)
+from taxobayes.cli.options import PATH
 from taxobayes.references import fetch as fetching
 from taxobayes.references.downloads import NCBI, Mirror
 from taxobayes.references.selection import LEVELS, Criteria

@@ -6,12 +6,7 @@ import click
 
 from taxobayes import api
 from taxobayes.cli.display import counted, progress_bar
-from taxobayes.cli.options import (
-    confidence_option,
-    prefix_option,
-    rank_option,
-    threads_option,
-)
+from taxobayes.cli.options import confidence_option, prefix_option, rank_option, threads_option
 
 
 @click.command()
