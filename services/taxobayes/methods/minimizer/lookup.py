@@ -92,20 +92,20 @@ def _page_of(pages: Pages, key: int) -> int:
 
 
 @inline
-def _told(pages: Pages, key: int, column: int) -> int:
+def _guided(pages: Pages, key: int, column: int) -> int:
     return pages.guide[np.uint64(_COLUMNS * _page_of(pages, key) + column)]  # type: ignore[no-any-return]
 
 
 @inline
-def _aim(pages: Pages, keys: I64, work: _Work) -> None:
+def _locate(pages: Pages, keys: I64, work: _Work) -> None:
     bits = pages.inner_bits & 63
     mask = (1 << bits) - 1
     for i in range(keys.size):
         key = keys[i]
-        product = (key & mask) * _told(pages, key, _LINES)
-        line = _told(pages, key, _START) + LINE * (product >> bits)
-        probe = (product & mask) << (_told(pages, key, _SHIFT) & 63) & ~_FORM
-        work.lines[i], work.probes[i] = line, probe | _told(pages, key, _FORM_OF)
+        product = (key & mask) * _guided(pages, key, _LINES)
+        line = _guided(pages, key, _START) + LINE * (product >> bits)
+        probe = (product & mask) << (_guided(pages, key, _SHIFT) & 63) & ~_FORM
+        work.lines[i], work.probes[i] = line, probe | _guided(pages, key, _FORM_OF)
 
 
 @inline
@@ -156,7 +156,7 @@ def _find_lists(pages: Pages, keys: I64, work: _Work) -> int:
     for i in range(count):
         place = np.uint64(work.keys[i])
         key, pointer = keys[place], bits_at(pages.data, work.lines[place], 0, 16)
-        item = _told(pages, key, _START) + LINE * _told(pages, key, _LINES)
+        item = _guided(pages, key, _START) + LINE * _guided(pages, key, _LINES)
         item += (pointer - 1) * item_size(work.probes[place] >> 8 & 63)
         work.items[i] = item * (pointer > 0)
         prefetch(pages.data, item)
@@ -183,14 +183,14 @@ def _settle_lists(pages: Pages, keys: I64, count: int, work: _Work, colours: I64
         if (not found) & ((item > 0) & (head <= _tag_of(probe)) | (work.matches[place] != 0)):
             key, row = keys[place], pages.shapes[_page_of(pages, keys[place])]
             shape = Shape(row[0], row[1], row[2], row[3], row[4])
-            colours[place] = search(data, _told(pages, key, _START), shape, pages.inner_bits, key)
+            colours[place] = search(data, _guided(pages, key, _START), shape, pages.inner_bits, key)
 
 
 @kernel
 def _look_up(pages: Pages, keys: I64, work: _Work, colours: I64) -> None:
     for first in range(0, keys.size, _BLOCK):
         block, found = keys[first : first + _BLOCK], colours[first:]
-        _aim(pages, block, work)
+        _locate(pages, block, work)
         _read_lines(pages.data, block.size, work)
         _settle_lines(block.size, work, found)
         _settle_lists(pages, block, _find_lists(pages, block, work), work, found)
