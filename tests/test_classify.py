@@ -12,6 +12,7 @@ import subprocess
 import pytest
 
 from taxobayes import api
+from taxobayes.coordinator import lanes
 from taxobayes.core.errors import InputError, OutputError, UsageError
 from taxobayes.shard import shard
 from tests.world import COMMAND, results, rows_of, taxobayes, write_fasta
@@ -197,7 +198,8 @@ def sheet_of(folder, texts):
     return folder / "sheet.csv"
 
 
-def test_samples_side_by_side_give_the_same_files(world, world_db, expected, tmp_path):
+def test_samples_side_by_side_give_the_same_files(world, world_db, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr(lanes, "LEAST_BYTES", 1)
     text, stages = world.reads.read_bytes(), set()
     sheet = sheet_of(tmp_path, {"a": text, "bad": text + b">r\n1\n", "b": text, "c": text})
     classifier = api.Classifier(world_db, threads=8, progress=lambda stage, *_: stages.add(stage))

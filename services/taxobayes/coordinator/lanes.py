@@ -13,16 +13,20 @@ from taxobayes.sequences.streams import is_file
 
 Jobs = Callable[[Sample, int], Iterable[Job]]  # a sample's, for so many threads
 
-_LANE_THREADS = 2  # one thread's gzip can feed these
+LEAST_BYTES = 1 << 20  # a smaller sample's time goes on Python, which threads cannot share
+_ROUNDS = 4  # samples for each thread, from which on it matters little who ends last
 
 
-def lanes_for(samples: Iterable[Sample], threads: int) -> int:
+def _lanes_for(samples: Iterable[Sample], threads: int) -> int:
     """No more than would end together with the largest sample. Pipes keep their turns."""
     runs = [sample.runs for sample in samples]
     if not all(is_file(path) for own in runs for files in own for path in files.paths):
         return 1
-    sizes = [1 + sum(files.size for files in own) for own in runs]
-    return max(1, min(threads // _LANE_THREADS, round(sum(sizes) / max(sizes, default=1))))
+    sizes = [sum(files.size for files in own) for own in runs]
+    if (largest := max(sizes, default=0)) < LEAST_BYTES:
+        return 1
+    equals = round(sum(sizes) / largest)
+    return threads if equals >= _ROUNDS * threads else max(1, min(threads // 2, equals))
 
 
 def write_samples(
@@ -36,7 +40,7 @@ def write_samples(
         except InputError as error:
             return error
 
-    lanes, stopped = lanes_for(samples.values(), run.threads), threading.Event()
+    lanes, stopped = _lanes_for(samples.values(), run.threads), threading.Event()
     if lanes == 1:
         yield from (write(run, prefix) for prefix in samples)
         return
