@@ -219,7 +219,7 @@ class Tries:
         if not self.command.resumes or "scratch" in left.values():
             return False
         said, status = self.fork(lambda: None)
-        if "already holds a database" in said:  # stopped while it swept, after the commit
+        if "already holds a database" in said:  # stopped among the pieces, after the commit
             return self.after.items() <= left.items()
         return status == 0 and state(self.template) == self.after
 

@@ -30,12 +30,14 @@ def transaction(folder: Path, progress: Progress) -> Iterator[None]:
             progress("Waiting for another update of this database", 0, 0)
             fcntl.flock(lock, fcntl.LOCK_EX)
         (folder / OBJECTS).mkdir(exist_ok=True)
+        before = _manifest_in(folder)
         try:
             yield
             _sweep(folder)
         except BaseException as failure:
             with contextlib.suppress(OSError, DatabaseError):
-                _sweep(folder, resumable=isinstance(failure, _PASSING))
+                unfinished = _manifest_in(folder) == before
+                _sweep(folder, resumable=unfinished and isinstance(failure, _PASSING))
             raise
 
 
@@ -50,8 +52,12 @@ def _check_own(folder: Path) -> None:
             )
 
 
+def _manifest_in(folder: Path) -> Manifest | None:
+    return Manifest.read(folder) if (folder / MANIFEST).exists() else None
+
+
 def _sweep(folder: Path, *, resumable: bool = False) -> None:
-    needed = Manifest.read(folder).objects if (folder / MANIFEST).exists() else set()
+    needed = manifest.objects if (manifest := _manifest_in(folder)) else set()
     if resumable and (folder / JOURNAL).exists():
         needed |= set((folder / JOURNAL).read_text("latin-1").split('"'))  # names are JSON strings
     else:
