@@ -169,15 +169,21 @@ def test_reads_in_memory(world, world_db):
     assert api.Classifier(world_db).call([]) == []
 
 
-def test_a_second_run_leaves_no_file_of_the_first_and_spares_others(world, world_db, tmp_path):
+@pytest.mark.parametrize("method", ["minimizer", "mnbc", "nbc", "rdp"])
+def test_a_second_run_leaves_no_file_of_the_first_and_spares_others(
+    world, world_db, tmp_path, method
+):
     (tmp_path / "out.scores.tsv").write_text("mine")
-    api.Classifier(world_db, details=True).classify(world.reads, tmp_path / "out")
+    api.build(tmp_path / "db", world.table(["s11-0", "s21-0"]), world.taxonomy, method=method)
+    api.Classifier(tmp_path / "db", details=True).classify(world.reads, tmp_path / "out")
     (tmp_path / "bad.fq").write_text("@r\nACGT\n+\nII\n")
     with pytest.raises(InputError):
         api.Classifier(world_db).classify(tmp_path / "bad.fq", tmp_path / "out")
     assert (tmp_path / "out.details.tsv").exists()
     api.Classifier(world_db).classify(world.reads, tmp_path / "out")
-    assert not (tmp_path / "out.details.tsv").exists()
+    assert {it.name for it in tmp_path.glob("out.*.tsv")} == {
+        f"out.{kind}.tsv" for kind in ("calls", "abundance", "scores")
+    }
     assert (tmp_path / "out.scores.tsv").read_text() == "mine"
 
 

@@ -89,6 +89,19 @@ def test_a_change_names_its_ancestor_and_cause(world, tmp_path):
     )
 
 
+def test_a_dry_run_keeps_its_version_through_an_update(world, tmp_path):
+    database, table = built(world, tmp_path / "db"), world.table({"twin": 22})
+    foreseen, waiting = database.add(table, dry_run=True), [world.table({"s13-0": 13})]
+
+    def update_meanwhile(*_):
+        while waiting:
+            database.add(waiting.pop())
+
+    overtaken = api.Database(database.folder, progress=update_meanwhile)
+    assert overtaken.add(table, dry_run=True) == foreseen
+    assert not waiting
+
+
 def test_removal_and_relabelling_are_causes(world, tmp_path):
     database = built(world, tmp_path / "db")
     database.remove("s21-0")

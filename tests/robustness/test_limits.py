@@ -1,4 +1,7 @@
-"""Each limit in docs/limits.md, just under and just past, with memory and CPU time capped."""
+"""Limits of docs/limits.md, at and just past, with memory and CPU time capped.
+
+Those that take gigabytes to reach are tested with a lower constant, beside their own code.
+"""
 
 import gzip
 import io
@@ -61,6 +64,17 @@ def marker_of(size):
     return "build db --method rdp --genomes set.fa"
 
 
+def marker_read_of(size):
+    api.build("ready", marker_of(2000).split()[-1], method="rdp")
+    marker_of(size)
+    return "classify ready set.fa --out out"
+
+
+def ranks(count):
+    genera = (Taxon(taxid, 1, f"rank{taxid}", f"t{taxid}") for taxid in range(3, count + 1))
+    return dumped([*genera, Taxon(2, 1, "species", "A b")])
+
+
 LIMITS = {
     "line of a table": (
         lambda size: table(f"id,path,lineage\n{ROW.ljust(size - 1, ',')}\n"),
@@ -86,6 +100,8 @@ LIMITS = {
     ),
     "sample name": (sample_named, 200, "up to 200"),
     "marker gene": (marker_of, 500_000, "500,000"),
+    "read for rdp": (marker_read_of, 500_000, "500,000"),
+    "ranks": (ranks, 1000, "1,000"),
     "shards": (lambda count: f"{table()} --shards {count}", 4096, "from 1 to 4096"),
     "threads": (lambda count: f"{table()} --threads {count}", 1024, "from 1 to 1,024"),
 }

@@ -65,8 +65,8 @@ def superseding(prefix: Path, paths: dict[str, Path]) -> Iterator[None]:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # none, or not ours
         if paths["run.json"].is_file():
             record = json.loads(paths["run.json"].read_bytes())
-            rule, method = Rule(**record["parameters"]), record["database"]["method"]
-            earlier = output_paths(prefix, rule, method)
+            rule = Rule(mu=0)._replace(**record["parameters"])  # which has its method's alone
+            earlier = output_paths(prefix, rule, record["database"]["method"])
     yield
     for kind in earlier.keys() - paths.keys():
         with writing(earlier[kind]):

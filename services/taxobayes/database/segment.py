@@ -103,6 +103,11 @@ class Segment:
         self._arrays: dict[str, dict[str, Any]] = contents["arrays"]
         self.serials: I64 = self.read("serials")
 
+    @property
+    def held_path(self) -> Path:
+        """Leads this process to the file while it is open here, even if an update deletes it."""
+        return Path(f"/proc/self/fd/{self._file}")
+
     def chunk_sizes(self, name: str) -> list[int]:
         """In bytes."""
         return [size for _, size, _ in self._arrays[name]["chunks"]]

@@ -42,7 +42,8 @@ class Block(NamedTuple):
         codes, firsts = np.empty(self.lines.size, np.uint16), np.empty(_MOST_WORDS, np.int64)
         count = _number_words(self.text, self.starts[field], self.ends[field], codes, firsts)
         if count > _MOST_WORDS:
-            raise InputError(f"{self.file}: field {field + 1} has over {_MOST_WORDS} values")
+            most = f"{_MOST_WORDS:,} different values"
+            raise InputError(f"{self.file}: field {field + 1} has over {most}")
         return codes, [self._field(field, row).lower() for row in firsts[:count]]
 
     def texts(self, field: int, rows: I64) -> Strings:

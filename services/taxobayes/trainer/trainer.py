@@ -58,8 +58,10 @@ class Trainer:
         with scratch_folder() as folder, writing(folder):
             shop = Workshop(folder, method_of(latest), self.resources, self.progress)
             shop.objects.mkdir()
+            held = {segment.entry.name: segment.held_path for segment in latest.segments}
             for name in latest.manifest.objects:
-                (shop.objects / name).symlink_to((self._folder / OBJECTS / name).resolve())
+                path = held.get(name) or (self._folder / OBJECTS / name).resolve()
+                (shop.objects / name).symlink_to(path)
             yield shop, latest
 
     def add(

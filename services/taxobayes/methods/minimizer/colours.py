@@ -48,7 +48,8 @@ def joined(sources: Sequence[Source], threads: int) -> tuple[Colours, I64, I64]:
     slots = [whole_blocks(source.slots) for source in sources]
     first_slots = starts_of([each.size for each in slots])
     if first_slots[-1] > MOST_MEMBERS:
-        raise DatabaseError(f"a shard holds at most {MOST_MEMBERS:,} genomes. Use more shards.")
+        most = f"{MOST_MEMBERS:,} genomes or, for nbc, bit planes of their counts"
+        raise DatabaseError(f"a shard holds at most {most}. Use more shards.")
     lengths = [source.segment.read("lengths", threads) for source in sources]
     first_words = starts_of([each.sum() for each in lengths])
     words = np.empty(first_words[-1], np.uint32)

@@ -28,7 +28,7 @@ from taxobayes.methods.rdp.ties import Ties
 from taxobayes.methods.rdp.words import WORD_LENGTH, encode, leanings_of, query_words
 
 # A reference this long holds nearly every word. Below it, the trainer keeps one in one segment.
-LONGEST_REFERENCE = 500_000
+LONGEST_SEQUENCE = 500_000
 
 
 def priors_of(snapshot: Snapshot) -> Priors:
@@ -45,9 +45,9 @@ class Rdp(Method):
     block_bytes = 256 << 10
 
     def sketch(self, records: ReadBatch) -> Sketch:
-        if records.bases.size > LONGEST_REFERENCE:
+        if records.bases.size > LONGEST_SEQUENCE:
             raise InputError(
-                f"has more than {LONGEST_REFERENCE:,} letters. The rdp method is for marker genes; "
+                f"has more than {LONGEST_SEQUENCE:,} letters. The rdp method is for marker genes; "
                 "use another method for genomes."
             )
         return Sketch(*encode(records))
@@ -111,6 +111,11 @@ class _Judge:
         )
 
     def featurise(self, batch: ReadBatch) -> Features:
+        if (long := np.flatnonzero(np.diff(batch.starts) > LONGEST_SEQUENCE)).size:
+            raise InputError(
+                f"read {batch.id_of(long[0] // batch.mates)!r} has more than {LONGEST_SEQUENCE:,} "
+                "letters. The rdp method is for marker genes; use another for contigs and genomes."
+            )
         return query_words(batch, self._leanings)
 
     def decide(self, features: Features, scores: Sequence[Runs], rule: Rule) -> Calls:
