@@ -7,7 +7,7 @@ import pytest
 
 from taxobayes.methods import METHODS
 from tests.deploy.containers.hosts import run
-from tests.kernels import cached_kernels, name_of
+from tests.kernels import name_of, outer_kernels
 from tests.world import results, taxobayes
 
 USER = 54321
@@ -93,7 +93,7 @@ def test_the_hosts_python_path_is_ignored(in_apptainer, data, monkeypatch):
 
 def test_every_kernel_is_in_the_image(in_podman):
     files = in_podman("ls", "/opt/taxobayes/kernels").stdout.split()
-    assert {name.partition("-")[0] for name in files} >= set(map(name_of, cached_kernels()))
+    assert {name.partition("-")[0] for name in files} >= set(map(name_of, outer_kernels()))
 
 
 @pytest.mark.parametrize("method", METHODS)
