@@ -8,6 +8,7 @@ import pytest
 from taxobayes import api
 from taxobayes.cli import run
 from taxobayes.core.errors import DatabaseError, InputError, UsageError
+from taxobayes.database.segment import SegmentEntry
 from taxobayes.taxonomy.taxdump import read_taxdump
 from taxobayes.trainer import compaction, indexing, loading
 from tests.world import results, rows_of, write_fasta
@@ -176,6 +177,15 @@ def test_an_update_joins_its_own_batches_and_spares_a_large_segment(world, db, m
     (large,) = db.glob("objects/*.segment")
     api.Database(db).add(world.table())
     assert large.exists() and api.Database(db).info()["segments"] == 2
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "new", "due"),
+    [([90], 1, 1), ([800], 49, 0), ([800], 50, 1), ([20, 800], 30, 2), ([4000], 999, 0)],
+)
+def test_a_segment_that_is_quick_to_merge_is_merged_sooner(megabytes, new, due):
+    entries = [SegmentEntry("", 0, size << 20, "") for size in megabytes]
+    assert compaction._due(entries, new << 20) == due
 
 
 def test_pieces_equal_a_whole_build(world, world_db, tmp_path, command):

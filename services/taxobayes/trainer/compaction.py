@@ -14,6 +14,9 @@ DROP = -1
 # rewritten about RATIO times for each RATIO-fold growth, and a shard has a handful of segments.
 RATIO = 4
 SMALL_BYTES = 96 << 20  # segments under this are always merged, which takes about a second
+# A second segment slows classification by 5 to 20%, more if it is larger. So a segment that merges
+# in seconds, of up to _QUICK times SMALL_BYTES, does so _SOONER times sooner.
+_QUICK, _SOONER = 10, 4
 _MOST_SOURCES = 64
 
 
@@ -107,7 +110,8 @@ def _due(rising: Sequence[SegmentEntry], new: int) -> int:
     """How many of a shard's smallest segments to merge with `new` bytes."""
     count, smaller = 0, new
     for i, entry in enumerate(rising):
-        if entry.size <= max(RATIO * smaller, SMALL_BYTES):
+        ratio = RATIO * _SOONER if entry.size <= _QUICK * SMALL_BYTES else RATIO
+        if entry.size <= max(ratio * smaller, SMALL_BYTES):
             count = i + 1
         smaller += entry.size
     return count

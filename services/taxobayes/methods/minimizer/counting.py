@@ -182,23 +182,13 @@ def _count(
     return starts.size - 1
 
 
-@kernel
-def _translate(colours: I64, set_of: Array) -> None:
-    """The last LANES colours are padding."""
-    for i in range(colours.size - LANES):
-        prefetch(set_of, colours[i + LANES])
-        colours[i] = set_of[np.uint64(colours[i])]
-
-
 def count_shared(features: Features, tables: Sequence[Pages], who: Membership, bar: Bar) -> Hits:
     starts, keys = features.starts, features.keys
     found = np.empty((len(tables), keys.size + 2 * LANES), np.int64)
     found[:, keys.size :] = 0
     for row, pages, set_of in zip(found, tables, who.set_of, strict=True):
-        look_up(pages, keys, row)
-        if not isinstance(set_of, int):
-            _translate(row, set_of)
-        elif set_of:
+        look_up(pages, keys, row, None if isinstance(set_of, int) else set_of)
+        if isinstance(set_of, int) and set_of:
             row += set_of * (row > 0)
     ends, held, done = (
         np.zeros_like(starts),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I64, U8, U16
+from taxobayes.core.arrays import I64, U8, U16, Array
 from taxobayes.core.intrinsics import equal_mask, equal_tags, load64, prefetch, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.database.segment import Segment
@@ -62,8 +62,11 @@ def load_shard(segments: Sequence[Segment], threads: int) -> list[Pages]:
         if 4 * keys > most or keys > MOST_KEYS or bits < 18:
             return pages
 
+        sizes = segment.chunk_sizes("pages")
+
         def keys_of(page: int) -> I64:
-            return decode_page(segment.chunk("pages", page), shapes[page], bits, 0, 1 << bits)[0]
+            data = pages.data[pages.guide[_COLUMNS * page + _START] :][: sizes[page]]
+            return decode_page(data, shapes[page], bits, 0, 1 << bits)[0]
 
         return pages._replace(sieve=Sieve.of(keys_of, len(shapes), keys, bits, threads))
 
@@ -196,15 +199,22 @@ def _look_up(pages: Pages, keys: I64, work: _Work, colours: I64) -> None:
         _settle_lists(pages, block, _find_lists(pages, block, work), work, found)
 
 
-def look_up(pages: Pages, keys: I64, colours: I64) -> None:
-    """Sets the colour of each key, or 0."""
+@kernel
+def _renumber(colours: I64, numbers: Array) -> None:
+    for i in range(colours.size):
+        colours[i] = numbers[np.uint64(colours[i])]
+
+
+def look_up(pages: Pages, keys: I64, colours: I64, numbers: Array | None = None) -> None:
+    """Sets the colour of each key, or 0. `numbers` has another number for each, and 0 for 0."""
     kinds = np.int64, np.int64, np.int64, np.uint16, np.uint16, np.uint8, np.int64, np.int64
     work = _Work._make(np.zeros(_BLOCK + _AHEAD, kind) for kind in kinds)
-    if not pages.sieve.words.size:
-        _look_up(pages, keys, work, colours)
-        return
-    passed, places = pages.sieve.sift(keys)
-    found = np.empty_like(passed)
+    colours = colours[: keys.size]
+    passed, places = pages.sieve.sift(keys) if pages.sieve.words.size else (keys, None)
+    found = colours if places is None else np.empty_like(passed)
     _look_up(pages, passed, work, found)
-    colours[: keys.size] = 0
-    colours[places] = found
+    if numbers is not None:
+        _renumber(found, numbers)
+    if places is not None:
+        colours.fill(0)
+        colours[places] = found

@@ -153,7 +153,7 @@ def _decode(data: U8, shape: Shape, inner_bits: int, low: int, high: int, out: I
                 rest, colour, last = _listed(data, at, shape)
             product = (line << inner_bits) + (rest << shape.scale)
             key = (product + shape.lines - 1) // shape.lines
-            out[0, count], out[1, count] = key, colour
+            out[0, np.uint64(count)], out[1, np.uint64(count)] = key, colour
             count += (colour > 0) & (low <= key) & (key < high)
             slot += 1
     return count

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxobayes.core.arrays import I64
-from taxobayes.core.intrinsics import prefetch
+from taxobayes.core.arrays import I64, U8
+from taxobayes.core.intrinsics import equal_mask, trailing_zeros
 from taxobayes.core.kernels import inline, kernel
 from taxobayes.core.parallel import ordered_map
 
 MOST_KEYS = 1 << 25
-_KEYS_A_WORD = 16  # at most; of absent keys, 3 to 15% get through
-_AHEAD = 32
+_FEW_KEYS = 1 << 22  # for more, a roomy sieve would cost more cache misses than it saves
+_ROOMY, _TIGHT = 8, 16  # keys a word, at most; up to 5% or 18% of absent keys get through
+_BLOCK = 1024
 
 
 @inline
@@ -27,17 +28,30 @@ def _bits_of(key: int) -> int:
 @kernel
 def _insert(keys: I64, shift: int, words: I64) -> None:
     for key in keys:
-        words[key >> shift] |= _bits_of(key)
+        words[np.uint64(key >> shift)] |= _bits_of(key)
+
+
+@inline
+def _test(keys: I64, shift: int, words: I64, seen: I64, flags: U8) -> None:
+    """In two loops, so that the first overlaps many cache misses and the second is vectorised."""
+    for i in range(keys.size):
+        seen[i] = words[np.uint64((keys[i] >> (shift & 63)) & (words.size - 1))]
+    for i in range(keys.size):
+        flags[i] = _bits_of(keys[i]) & ~seen[i] == 0
+    flags[keys.size :] = 0
 
 
 @kernel
-def _sift(keys: I64, shift: int, words: I64, passed: I64, places: I64) -> int:
+def _sift(keys: I64, shift: int, words: I64, flags: U8, passed: I64, places: I64) -> int:
     count = 0
-    for i in range(keys.size):
-        prefetch(words, keys[min(i + _AHEAD, keys.size - 1)] >> shift)
-        key, bits = keys[i], _bits_of(keys[i])
-        passed[np.uint64(count)], places[np.uint64(count)] = key, i
-        count += words[np.uint64((key >> shift) & (words.size - 1))] & bits == bits
+    for first in range(0, keys.size, _BLOCK):
+        _test(keys[first : first + _BLOCK], shift, words, passed[count:], flags)
+        for at in range(0, _BLOCK, 64):
+            bits = np.int64(equal_mask(flags, at, 1))
+            while bits:
+                place = np.uint64(first + at + trailing_zeros(bits))
+                passed[np.uint64(count)], places[np.uint64(count)] = keys[place], place
+                count, bits = count + 1, bits & (bits - 1)
     return count
 
 
@@ -50,7 +64,8 @@ class Sieve(NamedTuple):
         cls, keys_of: Callable[[int], I64], pages: int, keys: int, inner_bits: int, threads: int
     ) -> "Sieve":
         """`keys_of` gives a page's keys, without their page number."""
-        shift = max(inner_bits - (keys // pages // _KEYS_A_WORD).bit_length(), 0)
+        crowding = _ROOMY if keys <= _FEW_KEYS else _TIGHT
+        shift = max(inner_bits - (keys // pages // crowding).bit_length(), 0)
         words = np.zeros((pages, 1 << inner_bits - shift), np.int64)
         list(ordered_map(lambda it: _insert(keys_of(it), shift, words[it]), range(pages), threads))
         return cls(words.ravel(), shift)
@@ -58,7 +73,7 @@ class Sieve(NamedTuple):
     def sift(self, keys: I64) -> tuple[I64, I64]:
         """The keys that may be there, and their places among those given."""
         passed, places = np.empty((2, keys.size), np.int64)
-        count = _sift(keys, self.shift, self.words, passed, places)
+        count = _sift(keys, self.shift, self.words, np.empty(_BLOCK, np.uint8), passed, places)
         return passed[:count], places[:count]
 
 
