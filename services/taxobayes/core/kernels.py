@@ -1,7 +1,7 @@
 """The decorators for compiled code. All kernels release the GIL and are cached on disk.
 
 Numba compiles a kernel once for each kind of arguments. Later processes load the machine code
-without Numba, whose import and set-up would be over half of their start-up time and memory.
+without Numba, whose import and set-up would double their start-up time and add 60 MB.
 
 A kernel takes arrays, numbers and NamedTuples of those, fills arrays that its caller made, and
 returns nothing, a number or a tuple of numbers. One that uses another module's kernel or constant

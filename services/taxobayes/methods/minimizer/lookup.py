@@ -1,6 +1,6 @@
 """Finds the colours of many keys in a segment's pages.
 
-A block of keys goes through several passes, none with a branch that depends on the table. The pass
+A block of keys goes through several passes, with few branches that depend on the table. The pass
 that waits for memory is kept short, so that the CPU has many keys' cache misses in flight at once.
 """
 
